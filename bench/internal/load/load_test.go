@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
 )
@@ -231,7 +232,7 @@ func TestInterruptKeepsWhatRan(t *testing.T) {
 
 func TestTimersThatSlackHoldsBackAreNotLost(t *testing.T) {
 	s := steady
-	s.Options.Slack = 5 * patience
+	s.Options.Slack = 5 * ledger.Patience
 	slack := funcPeer(func(d time.Duration, f func()) peer.Timer { return time.AfterFunc(d+s.Options.Slack, f) })
 	if got, _ := virtually(t, s, slack.spec(), time.Hour, nil); got.Timers != (record.Account{Scheduled: 3000, Fired: 3000}) {
 		t.Errorf("got %+v", got.Timers)

@@ -3,7 +3,6 @@ package load
 import (
 	"context"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 )
 
@@ -37,13 +36,12 @@ type producer struct {
 	// a stop, or being forgotten once it is due.
 	agenda map[int64][]*timer
 
+	armed     int64         // new timers so far
 	lastArmed time.Duration // when the last timer was in fact armed
 	missed    int64         // timers that fired before a reset or stop could be made
 	cutOff    int64         // timers stopped because the run was over
 
-	// Others read these while the producer runs.
-	armed, rearmed, canceled atomic.Int64
-	_                        [128]byte // keeps producers off each other's cache lines
+	_ [128]byte // keeps producers off each other's cache lines
 }
 
 func newProducer(r *run, id int) *producer {
@@ -86,8 +84,10 @@ func (p *producer) produce(ctx context.Context) {
 	for _, timers := range p.agenda {
 		for _, t := range timers {
 			// An overdue timer is left alone: stopping it would hide its loss.
-			if t.deadline() > p.run.now() && t.stop() {
-				p.canceled.Add(1)
+			if t.deadline() <= p.run.now() {
+				continue
+			}
+			if t.stop() {
 				p.cutOff++
 			}
 		}
@@ -110,12 +110,13 @@ func (p *producer) nextTick(n int64) int64 {
 func (p *producer) armNext(ctx context.Context) {
 	r, s := p.run, &p.run.spec
 	t := &timer{
-		run: r, armed: p.next, resets: int32(s.Resets), nOwed: 1,
+		run: r, armed: p.next, resets: int32(s.Resets),
 		delay:  s.MinDelay + time.Duration(p.random.Int64N(int64(s.MaxDelay-s.MinDelay)+1)),
 		cancel: p.random.Float64()*100 < s.Cancel,
 	}
-	t.owed[0] = t.deadline()
-	count := p.armed.Add(1)
+	t.slot.Due = r.start + t.deadline()
+	r.book.Arm()
+	p.armed++
 	now := r.now()
 	t.handle = r.arm(t.deadline()-now, t.fire)
 	r.lag.Record(now - t.armed)
@@ -127,7 +128,7 @@ func (p *producer) armNext(ctx context.Context) {
 	}
 	p.file(t, tickAfter(t.armed))
 	p.plan(p.index + int64(s.Producers))
-	if now > s.Duration+catchUp || count%checkEvery == 0 && (ctx.Err() != nil || r.overloaded()) {
+	if now > s.Duration+catchUp || p.armed%checkEvery == 0 && (ctx.Err() != nil || r.overloaded()) {
 		p.closed = true
 	}
 }
@@ -148,18 +149,14 @@ func (p *producer) step(t *timer, n int64) {
 	switch {
 	case t.resets > 0:
 		t.resets--
-		replaced, added := t.reset(t.armed + t.delay/2)
-		if added {
-			p.rearmed.Add(1)
-		}
-		if !replaced {
+		if !t.reset(t.armed + t.delay/2) {
 			t.resets, t.cancel = 0, false
 			p.missed++
 		}
 		p.file(t, n+1)
-	case t.cancel && t.stop():
-		p.canceled.Add(1)
 	case t.cancel:
-		p.missed++
+		if !t.stop() {
+			p.missed++
+		}
 	}
 }

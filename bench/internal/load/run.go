@@ -9,20 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/puzpuzpuz/xsync/v3"
-
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
 )
 
 const (
-	// patience is how long nothing may fire before the timers that are overdue
-	// count as lost. It is counted in polls, so a suspended process loses none.
-	patience = 3 * time.Second
-	poll     = 10 * time.Millisecond
-	// linger is the wait, after the last outcome, for a second firing.
-	linger = 50 * time.Millisecond
 	// mostOverdue bounds memory under overload: an overdue timer of package
 	// time is a goroutine.
 	mostOverdue = 500_000
@@ -40,12 +33,11 @@ type Progress struct {
 type run struct {
 	spec      Spec
 	arm       afterFunc
-	start     time.Time
+	start     time.Duration // on meter.Now
 	producers []*producer
 
-	lateness, lag *meter.Recorder
-	fired         *xsync.Counter
-	doubled       atomic.Int64
+	book          *ledger.Ledger
+	lag           *meter.Recorder
 	standingFired atomic.Int64
 	hurry         atomic.Bool // the run was interrupted: callbacks skip their work
 	swamped       atomic.Bool // more than mostOverdue timers were overdue
@@ -83,7 +75,7 @@ func measure(ctx context.Context, s Spec, p peer.Spec, progress func(Progress)) 
 		return record.Sample{}, err
 	}
 	defer opened.Close()
-	r := &run{spec: s, arm: arm, lateness: meter.NewRecorder(), lag: meter.NewRecorder(), fired: xsync.NewCounter()}
+	r := &run{spec: s, arm: arm, book: ledger.New(), lag: meter.NewRecorder()}
 	for id := range s.Producers {
 		r.producers = append(r.producers, newProducer(r, id))
 	}
@@ -93,7 +85,7 @@ func measure(ctx context.Context, s Spec, p peer.Spec, progress func(Progress)) 
 	defer context.AfterFunc(ctx, func() { r.hurry.Store(true) })()
 
 	cpu := meter.CPU()
-	r.start = time.Now()
+	r.start = meter.Now()
 	if progress != nil {
 		defer r.watch(progress)()
 	}
@@ -102,13 +94,13 @@ func measure(ctx context.Context, s Spec, p peer.Spec, progress func(Progress)) 
 		producing.Go(func() { p.produce(ctx) })
 	}
 	producing.Wait()
-	r.settle()
+	ledger.Wait(s.patience(), r.book.Open)
 	share := 100 * float64(meter.CPU()-cpu) / float64(max(r.now(), tick))
-	time.Sleep(linger)
+	time.Sleep(ledger.Linger)
 	return r.sample(p.Name, share, ctx.Err() != nil), nil
 }
 
-func (r *run) now() time.Duration { return time.Since(r.start) }
+func (r *run) now() time.Duration { return meter.Now() - r.start }
 
 // standBy arms the far timers, due well after the run can have ended.
 func (r *run) standBy(ctx context.Context, p peer.Funcs) {
@@ -128,7 +120,7 @@ func (r *run) watch(progress func(Progress)) (stop func()) {
 		for ticks := time.Tick(progressEvery); ; {
 			select {
 			case <-ticks:
-				a := r.account()
+				a := r.book.Account()
 				progress(Progress{r.now(), a.Scheduled, a.Fired})
 			case <-done:
 				return
@@ -141,44 +133,25 @@ func (r *run) watch(progress func(Progress)) (stop func()) {
 	}
 }
 
-// work keeps the processor busy as a callback that began at start would.
-func (r *run) work(start time.Duration) {
+// work keeps the processor busy as a callback would.
+func (r *run) work() {
 	if r.spec.Work == 0 {
 		return
 	}
-	for end := start + r.spec.Work; r.now() < end; {
+	for end := r.now() + r.spec.Work; r.now() < end; {
 		if r.hurry.Load() {
 			return
 		}
 	}
 }
 
-// account counts as lost whatever has no outcome yet.
-func (r *run) account() record.Account {
-	a := record.Account{Fired: r.fired.Value(), Doubled: r.doubled.Load()}
-	for _, p := range r.producers {
-		a.Scheduled += p.armed.Load() + p.rearmed.Load()
-		a.Canceled += p.canceled.Load()
-	}
-	a.Lost = a.Scheduled - a.Fired - a.Canceled
-	return a
-}
-
+// overloaded reports whether too many timers are overdue, or ever were.
 func (r *run) overloaded() bool {
-	if float64(r.account().Lost) > 1.1*r.spec.inFlight()+mostOverdue {
+	if float64(r.book.Open()) > 1.1*r.spec.inFlight()+mostOverdue {
 		r.swamped.Store(true)
 	}
 	return r.swamped.Load()
 }
 
-// settle waits until every timer has an outcome, or none has come for long.
-func (r *run) settle() {
-	open, quiet := r.account().Lost, time.Duration(0)
-	for open > 0 && quiet < patience+2*r.spec.Work+r.spec.Options.Slack {
-		time.Sleep(poll)
-		quiet += poll
-		if left := r.account().Lost; left != open {
-			open, quiet = left, 0
-		}
-	}
-}
+// patience is how long nothing may fire before the overdue timers count as lost.
+func (s Spec) patience() time.Duration { return ledger.Patience + 2*s.Work + s.Options.Slack }

@@ -23,7 +23,7 @@ func (r *run) sample(name string, cpuPercent float64, interrupted bool) record.S
 	var armed, missed, cutOff int64
 	var lastArmed time.Duration
 	for _, p := range r.producers {
-		armed += p.armed.Load()
+		armed += p.armed
 		missed += p.missed
 		cutOff += p.cutOff
 		lastArmed = max(lastArmed, p.lastArmed)
@@ -35,13 +35,13 @@ func (r *run) sample(name string, cpuPercent float64, interrupted bool) record.S
 	}
 	achieved := float64(armed) / window.Seconds()
 
-	lateness, lag := r.lateness.Histogram(), r.lag.Histogram()
+	lateness, lag := r.book.Lateness(), r.lag.Histogram()
 	s := record.Sample{
-		Peer: name, Repetition: 1, Timers: r.account(),
+		Peer: name, Repetition: 1, Timers: r.book.Account(),
 		Histograms: map[string]record.Histogram{record.Lateness: lateness, record.GeneratorLag: lag},
 		CPUSeconds: meter.CPU().Seconds(), PeakRSSBytes: meter.PeakRSS(),
 	}
-	s.Timers.Early = r.lateness.Early() + r.standingFired.Load()
+	s.Timers.Early += r.standingFired.Load()
 	metric := func(name, unit string, better record.Direction, value float64) {
 		s.Metrics = append(s.Metrics, record.Metric{Name: name, Unit: unit, Better: better, Value: value})
 	}

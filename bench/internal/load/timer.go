@@ -1,9 +1,12 @@
 package load
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
+	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 )
 
@@ -20,60 +23,55 @@ type timer struct {
 	resets int32         // still to be made
 	cancel bool          // stop it after the resets
 
-	mu sync.Mutex // guards the rest; only a firing that races the producer meets it
-	// owed holds the deadlines of the armings that still lack an outcome,
-	// oldest first. There are two only after a reset that came too late.
-	owed  [2]time.Duration
-	nOwed uint8
+	mu   sync.Mutex // guards the rest; only a firing that races the producer meets it
+	slot ledger.Slot
+	// second is the arming that a reset added by coming too late to replace the
+	// first. It is nil otherwise. No reset follows such a one.
+	second *ledger.Slot
 }
 
 func (t *timer) deadline() time.Duration { return t.armed + t.delay }
 
-// fire is the peer's callback.
+// fire is the peer's callback. It ends the oldest arming that is still open.
 func (t *timer) fire() {
-	r := t.run
 	t.mu.Lock()
-	// Read under the lock, so that two callbacks meet their deadlines in order.
-	now := r.now()
-	deadline, owed := t.owed[0], t.nOwed > 0
-	if owed {
-		t.owed[0] = t.owed[1]
-		t.nOwed--
+	slot := &t.slot
+	if t.second != nil && !slot.Open() {
+		slot = t.second
 	}
+	// Posted under the lock, so that two callbacks meet their deadlines in order.
+	t.run.book.Fire(slot)
 	t.mu.Unlock()
-	if !owed {
-		r.doubled.Add(1)
-		return
-	}
-	r.lateness.Record(now - deadline)
-	r.fired.Inc()
-	r.work(now)
+	t.run.work()
 }
 
 // reset arms t again as planned for the time at, unless it has fired. It
-// reports whether that replaced the pending arming, or added a second one.
-func (t *timer) reset(at time.Duration) (replaced, added bool) {
+// reports whether that replaced the pending arming.
+func (t *timer) reset(at time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.nOwed == 0 {
-		return false, false
+	if !t.slot.Open() {
+		return false
 	}
 	t.armed = at
-	if t.handle.Reset(t.deadline() - t.run.now()) {
-		t.owed[0] = t.deadline()
-		return true, false
+	due := t.run.start + t.deadline()
+	if t.handle.Reset(due - meter.Now()) {
+		t.slot.Due = due
+		return true
 	}
-	t.owed[1], t.nOwed = t.deadline(), 2
-	return false, true
+	t.second = &ledger.Slot{Due: due}
+	t.run.book.Arm()
+	return false
 }
 
 // stop reports whether it kept t's last arming from firing.
 func (t *timer) stop() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.nOwed == 0 || !t.handle.Stop() {
+	slot := cmp.Or(t.second, &t.slot)
+	if !slot.Open() || !t.handle.Stop() {
 		return false
 	}
-	t.nOwed--
+	t.run.book.Cancel(slot)
 	return true
 }
