@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/punctual/punctual/bench/internal/peer"
-	"github.com/punctual/punctual/bench/internal/quantity"
 	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/bench/internal/report"
 	"github.com/punctual/punctual/bench/internal/runner"
+	"github.com/punctual/punctual/internal/spelling"
 )
 
 // The files that bench --output writes, beside the summary's plots.
@@ -70,7 +70,7 @@ func parsePattern(text string) (*regexp.Regexp, error) {
 func parseCores(text string) ([]int, error) {
 	const example = "numbers of cores such as 1,2,4"
 	var cores []int
-	for _, item := range quantity.SplitList(text) {
+	for _, item := range spelling.SplitList(text) {
 		n, err := countUpTo(runner.MaxCPUs)(item)
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a number from 1 to %d; write %s", item, runner.MaxCPUs, example)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/quantity"
+	"github.com/punctual/punctual/internal/spelling"
 )
 
 // longestName is the most characters in --name.
@@ -85,7 +86,7 @@ func parseSeed(text string) (uint64, error) {
 	if seed, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64); err == nil {
 		return seed, nil
 	}
-	seed, err := quantity.ParseCount(text)
+	seed, err := spelling.ParseCount(text)
 	return uint64(seed), err
 }
 
@@ -104,7 +105,7 @@ func parsePath(text string) (string, error) {
 }
 
 func parsePositiveDuration(text string) (time.Duration, error) {
-	d, err := quantity.ParseDuration(text)
+	d, err := spelling.ParseDuration(text)
 	if err == nil && d == 0 {
 		err = errors.New("it must be above zero; write a duration such as 2ms")
 	}
@@ -114,7 +115,7 @@ func parsePositiveDuration(text string) (time.Duration, error) {
 // countUpTo reads a whole number from 1 to most.
 func countUpTo(most int) func(string) (int, error) {
 	return func(text string) (int, error) {
-		n, err := quantity.ParseCount(text)
+		n, err := spelling.ParseCount(text)
 		if err == nil && (n < 1 || n > most) {
 			err = fmt.Errorf("it is out of range; write a number from 1 to %s", quantity.Count(most))
 		}
@@ -137,5 +138,5 @@ func oneOf(choices []string, aliases map[string]string) func(string) (string, er
 }
 
 func peerList(peers *peer.Registry) func(string) ([]peer.Spec, error) {
-	return func(text string) ([]peer.Spec, error) { return peers.Select(quantity.SplitList(text)) }
+	return func(text string) ([]peer.Spec, error) { return peers.Select(spelling.SplitList(text)) }
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/punctual/punctual/bench/internal/quantity"
 	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/bench/internal/report"
+	"github.com/punctual/punctual/internal/spelling"
 )
 
 type loadFlags struct {
@@ -48,15 +49,15 @@ each in a process of its own. The first Ctrl-C ends the run and reports what ran
 		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	s, kinds := &f.Spec, []string{load.KindFunc, load.KindChan, load.KindContext}
-	count, duration := quantity.ParseCount, quantity.ParseDuration
+	count, duration := spelling.ParseCount, spelling.ParseDuration
 	cmd.Flags().SortFlags = false
 	define(cmd, flag{"peers", "LIST", peer.Punctual + "," + peer.Time, "any of " + strings.Join(peers.Names(), ", "), peers.Names()}, &f.Peers, peerList(peers))
 	define(cmd, flag{"kind", "KIND", load.KindFunc, "kind of timer: " + strings.Join(kinds, ", "), kinds}, &s.Kind,
 		oneOf(kinds, map[string]string{"callback": load.KindFunc, "channel": load.KindChan, "ctx": load.KindContext}))
-	define(cmd, flag{name: "rate", kind: "N", initial: "10k", usage: "new timers per second"}, &s.Rate, quantity.ParseRate)
+	define(cmd, flag{name: "rate", kind: "N", initial: "10k", usage: "new timers per second"}, &s.Rate, spelling.ParseRate)
 	define(cmd, flag{name: "duration", kind: "D", initial: "5s", usage: "how long each peer is given new timers"}, &s.Duration, duration)
 	define(cmd, flag{name: "delay", kind: "D|D..D", initial: "10ms..100ms", usage: "each timer's delay, or the range that it is drawn from"}, &f.delay, parseDelay)
-	define(cmd, flag{name: "cancel", kind: "PCT", usage: "percentage of timers that are stopped half-way"}, &s.Cancel, quantity.ParsePercent)
+	define(cmd, flag{name: "cancel", kind: "PCT", usage: "percentage of timers that are stopped half-way"}, &s.Cancel, spelling.ParsePercent)
 	define(cmd, flag{name: "resets", kind: "N", usage: "times that each timer is reset half-way, to its whole delay"}, &s.Resets, count)
 	define(cmd, flag{name: "pending", kind: "N", usage: "far timers that stand by and are not counted"}, &s.Pending, count)
 	define(cmd, flag{name: "work", kind: "D", usage: "how long each firing keeps a core busy"}, &s.Work, duration)
@@ -74,7 +75,7 @@ each in a process of its own. The first Ctrl-C ends the run and reports what ran
 }
 
 func parseDelay(text string) (ends [2]time.Duration, err error) {
-	ends[0], ends[1], err = quantity.ParseRange(text)
+	ends[0], ends[1], err = spelling.ParseRange(text)
 	return ends, err
 }
 

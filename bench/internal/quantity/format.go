@@ -1,3 +1,4 @@
+// Package quantity prints numbers, sizes and lengths of time as people read them.
 package quantity
 
 import (

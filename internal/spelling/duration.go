@@ -1,27 +1,29 @@
-package quantity
+package spelling
 
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
 
 var (
-	unitWord  = regexp.MustCompile(` *(\pL+) *`)
-	bareValue = regexp.MustCompile(`^[\d.]*\d$`)
-	rangeSign = regexp.MustCompile(`\.{2,3}|\b *(?:-|–| to )`)
+	unitWord    = regexp.MustCompile(` *(\pL+) *`)
+	bareValue   = regexp.MustCompile(`^[\d.]*\d$`)
+	daysOrWeeks = regexp.MustCompile(`[\d.]+[dw]`)
+	rangeSign   = regexp.MustCompile(`\.{2,3}|\b *(?:-|–| to )`)
 
-	// Spelled-out units, in the singular, as time.ParseDuration wants them.
+	// Spelled-out units, in the singular, and their symbols.
 	unitSymbols = map[string]string{
 		"nsec": "ns", "nanosecond": "ns", "usec": "us", "microsecond": "us",
 		"msec": "ms", "millisecond": "ms", "sec": "s", "second": "s",
-		"min": "m", "minute": "m", "hr": "h", "hour": "h",
+		"min": "m", "minute": "m", "hr": "h", "hour": "h", "day": "d", "week": "w",
 	}
 )
 
 // ParseDuration reads a length of time of at least zero, such as 1.5s, 250 µs
-// or 2min. Only zero may go without a unit.
+// or 3 days. A day is 24 hours. Only zero may go without a unit.
 func ParseDuration(text string) (time.Duration, error) {
 	const examples = "a duration such as 250us, 10ms or 1m30s"
 	s := unitWord.ReplaceAllStringFunc(clean(text), func(word string) string {
@@ -31,7 +33,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		}
 		return word
 	})
-	d, err := time.ParseDuration(s)
+	d, err := time.ParseDuration(daysOrWeeks.ReplaceAllStringFunc(s, inHours))
 	switch {
 	case err != nil && bareValue.MatchString(s):
 		return 0, fmt.Errorf("it has no unit; write %[1]ss, %[1]sms or the like", s)
@@ -41,6 +43,18 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%w; write %s", errNegative, examples)
 	}
 	return d, nil
+}
+
+// inHours rewrites a number of days or weeks, which time.ParseDuration lacks.
+func inHours(part string) string {
+	n, err := strconv.ParseFloat(part[:len(part)-1], 64)
+	if err != nil {
+		return part
+	}
+	if strings.HasSuffix(part, "w") {
+		n *= 7
+	}
+	return strconv.FormatFloat(24*n, 'f', -1, 64) + "h"
 }
 
 // ParseRange reads two durations joined by "..", or one that stands for both

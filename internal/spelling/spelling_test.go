@@ -1,4 +1,4 @@
-package quantity
+package spelling
 
 import (
 	"strings"
@@ -55,10 +55,12 @@ func TestPercent(t *testing.T) {
 func TestDuration(t *testing.T) {
 	accepts(t, ParseDuration, 90*time.Second, "90s", "90 S", "1m30s", "1.5min", "1 minute 30 seconds", "90 secs")
 	accepts(t, ParseDuration, 250*time.Microsecond, "250us", "250 µs", "250μs", "0.25ms", "250usec")
+	accepts(t, ParseDuration, 36*time.Hour, "1.5d", "1d12h", "1 day 12 hours", "1.5 Days", "36 hrs")
+	accepts(t, ParseDuration, 14*24*time.Hour, "2w", "2 weeks", "1w7d")
 	accepts(t, ParseDuration, 0, "0", "0s")
 	refuses(t, ParseDuration, "write 10s, 10ms", "10")
-	refuses(t, ParseDuration, "negative", "-1s")
-	refuses(t, ParseDuration, "such as", "", "soon", "1,5s", "1 5s", "9999999h")
+	refuses(t, ParseDuration, "negative", "-1s", "-1d")
+	refuses(t, ParseDuration, "such as", "", "soon", "1,5s", "1 5s", "9999999h", "9999999d", "d", "1.2.3d", "1 month")
 }
 
 func TestRange(t *testing.T) {
@@ -71,15 +73,4 @@ func TestRange(t *testing.T) {
 	refuses(t, parse, "no unit", "1..5s", "1s..5")
 	refuses(t, parse, "write 1s..5s", "5s..1s")
 	refuses(t, parse, "negative", "-1s")
-}
-
-func TestFormat(t *testing.T) {
-	for _, c := range [][2]string{
-		{Nanos(0), "0 ns"}, {Nanos(53_040), "53.0 µs"}, {Nanos(999_600), "1.00 ms"}, {Nanos(3.6e12), "3,600 s"},
-		{Bytes(57.2), "57.2 B"}, {Bytes(20.1e6), "20.1 MB"}, {Rate(1e5), "100,000/s"}, {Digits(0.0123), "0.012"},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got %q, want %q", c[0], c[1])
-		}
-	}
 }

@@ -1,6 +1,0 @@
-// Package quantity reads numbers, rates, percentages and durations as people
-// type them, and prints them as people read them.
-//
-// A parser never guesses: text with two readings, such as 100.000 or a
-// duration without a unit, is an error that shows how to write each.
-package quantity
