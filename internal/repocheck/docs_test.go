@@ -98,26 +98,32 @@ var importsInternal = regexp.MustCompile(`"` + module + `/(\w+/)*internal[/"]`)
 func TestCodeCompiles(t *testing.T) {
 	// Each block becomes a package of the module that has its imports. An
 	// overlay puts it there without a write to the checkout.
-	overlays := map[string]map[string]string{".": {}, "engine/adapter": {}}
+	modules := readModules(t)
+	overlays := map[string]map[string]string{}
 	for _, name := range files(t, ".md") {
 		for line, code := range readPage(t, name).code {
 			if importsInternal.Match(code) {
 				t.Errorf("%s:%d imports an internal package, which users cannot", name, line)
 			}
-			dir := "."
-			if bytes.Contains(code, []byte(module+"/engine/adapter")) {
-				dir = "engine/adapter"
-			}
 			// The directive makes the compiler's errors name the page and its line.
 			file := write(t, fmt.Appendf(nil, "//line /%s:%d\n%s", name, line, code))
+			imports := importsOf(t, file)
+			dir, ok := moduleWith(modules, imports)
+			if !ok {
+				t.Errorf("%s:%d imports %v, and no go.mod of ours has them all", name, line, imports)
+				continue
+			}
+			if overlays[dir] == nil {
+				overlays[dir] = map[string]string{}
+			}
 			overlays[dir][fmt.Sprintf("./docblock/%s-%d/block.go", name, line)] = file
 		}
 	}
+	if len(overlays) < 2 {
+		t.Errorf("found Go blocks for %d modules, want the library and the adapters at least", len(overlays))
+	}
 	for dir, overlay := range overlays {
 		t.Run(dir, func(t *testing.T) {
-			if len(overlay) == 0 {
-				t.Fatal("found no Go block")
-			}
 			config, err := json.Marshal(map[string]map[string]string{"Replace": overlay})
 			if err != nil {
 				t.Fatal(err)

@@ -11,18 +11,29 @@ import (
 	"testing"
 )
 
-func TestLibraryLinksOnlyXsyncAndSys(t *testing.T) {
-	allowed := []string{module, "github.com/puzpuzpuz/xsync/v3", "golang.org/x/sys"}
-	for _, system := range []string{"linux", "darwin", "windows", "freebsd"} {
-		out := goTool(t, root, []string{"GOOS=" + system, "GOARCH=amd64"},
-			"list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./engine/...", "./heap", "./wheel")
-		linked := slices.Compact(slices.Sorted(strings.FieldsSeq(out)))
-		if !slices.Contains(linked, module) {
-			t.Fatalf("go list found none of our packages: %q", out)
-		}
-		for _, m := range linked {
-			if !slices.Contains(allowed, m) {
-				t.Errorf("on %s the library links %s", system, m)
+// linked returns the modules that a program links if it imports the packages,
+// which are of the module in dir.
+func linked(t *testing.T, dir, system string, packages ...string) []string {
+	t.Helper()
+	out := goTool(t, filepath.Join(root, dir), []string{"GOOS=" + system, "GOARCH=amd64"},
+		append([]string{"list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}"}, packages...)...)
+	modules := slices.Compact(slices.Sorted(strings.FieldsSeq(out)))
+	if !slices.Contains(modules, module) {
+		t.Fatalf("go list found none of our packages: %q", out)
+	}
+	return modules
+}
+
+func TestLibraryLinksLittle(t *testing.T) {
+	for _, c := range []struct{ packages, allowed []string }{
+		{[]string{"./engine", "./heap", "./wheel"}, nil},
+		{[]string{"./engine/..."}, []string{"github.com/puzpuzpuz/xsync/v3", "github.com/robfig/cron/v3"}},
+	} {
+		for _, system := range []string{"linux", "darwin", "windows", "freebsd"} {
+			for _, m := range linked(t, ".", system, c.packages...) {
+				if m != module && m != "golang.org/x/sys" && !slices.Contains(c.allowed, m) {
+					t.Errorf("on %s, %v links %s", system, c.packages, m)
+				}
 			}
 		}
 	}
@@ -34,9 +45,11 @@ var layers = [][]string{
 	{"heap", "wheel"},
 	{"shard"},
 	{"engine"},
-	{"engine/delayqueue", "engine/executor", "engine/keyed", "engine/adapter"},
+	{"engine/calendar", "engine/retry"},
+	{"engine/delayqueue", "engine/executor", "engine/inspect", "engine/keyed"},
+	{"engine/adapter", "engine/durable"},
 	{"bench"},
-	{"bench/peers", "cmd"},
+	{"bench/peers", "cmd", "examples"},
 }
 
 // layerOf returns the entry of layers that fits pkg best, and its height: -1 if none does.
@@ -52,6 +65,20 @@ func layerOf(pkg string) (tree string, height int) {
 	return tree, height
 }
 
+// importsOf returns the import paths of a Go file.
+func importsOf(t *testing.T, name string) (imports []string) {
+	t.Helper()
+	file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, spec := range file.Imports {
+		imported, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
+		imports = append(imports, imported)
+	}
+	return imports
+}
+
 // importGraph maps each of our packages, in any module, to those of ours that
 // its non-test files import, under any build constraint.
 func importGraph(t *testing.T) map[string][]string {
@@ -61,14 +88,9 @@ func importGraph(t *testing.T) map[string][]string {
 		if strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, name), nil, parser.ImportsOnly)
-		if err != nil {
-			t.Fatal(err)
-		}
 		pkg := path.Dir(name)
 		imports := graph[pkg]
-		for _, spec := range file.Imports {
-			imported, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
+		for _, imported := range importsOf(t, filepath.Join(root, name)) {
 			if ours, ok := strings.CutPrefix(imported, module+"/"); ok {
 				imports = append(imports, ours)
 			}
