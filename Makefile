@@ -1,14 +1,15 @@
 # `make help` lists the targets. They need Go, make and bash, and nothing else.
 
-MODULES     := . engine/adapter bench/peers
-API_MODULES := . engine/adapter
+# Every folder with a go.mod is a module, so a new one needs no edit here.
+MODULES := $(sort $(patsubst ./%,%,$(patsubst %/go.mod,%,$(shell \
+	find . \( -name .git -o -name testdata -o -path ./bin -o -path ./out \) -prune -o -name go.mod -print))))
 
-LINT_VERSION    := v2.15.0
-APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+# The last release. Everything that it exports must keep working.
+RELEASED := 26feaba6ac170c80e0f597b31e6dbb271b9e6902
 
-# A tool's folder has its version in the name, so that a new pin installs anew.
-LINT    := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
-APIDIFF := bin/apidiff-$(APIDIFF_VERSION)/apidiff
+# The folder has the version in its name, so that a new pin installs anew.
+LINT_VERSION := v2.15.0
+LINT         := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 COMMIT = $(shell git describe --always --dirty --abbrev=12 --exclude='*' 2>/dev/null)
 BUILD  = go build -buildvcs=false \
@@ -17,12 +18,14 @@ BUILD  = go build -buildvcs=false \
 # $(call each,COMMAND) runs COMMAND in every module, and fails if any run did.
 each = status=0; for m in $(MODULES); do echo "== $$m: $(1)"; (cd $$m && $(1)) || status=1; done; exit $$status
 
-.PHONY: help build build-peers bench bench-peers results test soak vet lint tidy tidy-check api api-check
+.PHONY: help build build-peers bench bench-peers bench-durable results test soak chaos
+.PHONY: vet lint linter tidy tidy-check api api-check
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 	@echo
-	@echo "ARGS adds flags to bench, bench-peers and results: make bench ARGS='--run churn'"
+	@echo "ARGS adds flags to the benchmarks, results and chaos: make bench ARGS='--run churn'"
+	@echo "MODULES narrows test, vet, lint and tidy: make test MODULES=engine/durable"
 
 build: ## build bin/punctual
 	$(BUILD) -o bin/punctual ./cmd/punctual
@@ -37,34 +40,33 @@ bench: build ## measure the engine beside the baseline and time, into out/bench
 bench-peers: build-peers ## measure it beside third-party libraries, into out/peers
 	bin/punctual-peers bench --quick --output out/peers $(ARGS) || [ $$? -eq 1 ]
 
-results: build build-peers ## run everything at full length, and rewrite this machine's folder of results/
+bench-durable: ## measure durable timers on SQLite, and on PostgreSQL beside River if it is installed
+	bash scripts/bench-durable $(ARGS)
+
+results: build build-peers ## run bench and bench-peers at full length, into this machine's folder of results/
 	bash scripts/results $(MACHINE) $(ARGS)
 
-# -count=1: some tests run other programs, whose sources go test's cache does
-# not see. -vet=off: vet and lint run more checks, without slowing the tests.
-TEST := go test -count=1 -vet=off
-
-# RACE is empty where Go has no race detector: on Linux it needs a C compiler.
-RACE = $(shell go list -race errors >/dev/null 2>&1 && echo -race)
-
-# The other modules are thin wrappers, whose dependencies would take minutes to
-# compile a second time for the race detector.
-test: ## test with the race detector and invariants, then every module plainly
-	$(TEST) $(RACE) -tags invariants ./...
-	@$(call each,$(TEST) ./...)
-	@[ -n '$(RACE)' ] || echo 'WARNING: ran WITHOUT THE RACE DETECTOR, which needs a 64-bit system and, except on macOS, a C compiler such as gcc.' >&2
+test: ## test every module, and list what had to be skipped
+	@bash scripts/test $(MODULES)
 
 OPS := 100000000
 
 soak: ## run 100 million (OPS) mixed operations under faults, and account for each
 	go test ./internal/soak -v -count=1 -timeout 0 -ops $(OPS)
 
-# -o /dev/null: a module with one main package would get its binary in the tree.
-vet: ## build and vet every module
-	@$(call each,go build -o /dev/null ./... && go vet ./...)
+chaos: ## run durable timers through crashes and outages, and account for each
+	bash scripts/chaos $(ARGS)
 
-lint: $(LINT) ## lint every module, tests included
+# -o /dev/null: a module with one main package would get its binary in the tree.
+vet: ## build and vet every module, and the portable files
+	@$(call each,go build -o /dev/null ./... && go vet ./...)
+	go vet -tags portable ./...
+
+lint: $(LINT) ## lint every module, tests included, and the portable files
 	@$(call each,'$(abspath $(LINT))' run ./...)
+	$(LINT) run --build-tags portable ./...
+
+linter: $(LINT)
 
 tidy: ## tidy every go.mod
 	@$(call each,go mod tidy)
@@ -72,14 +74,11 @@ tidy: ## tidy every go.mod
 tidy-check:
 	@$(call each,go mod tidy -diff)
 
-api: $(APIDIFF) ## record the exported API in api/
-	@bash scripts/api record '$(abspath $(APIDIFF))' $(API_MODULES)
+api: ## record the exported API in api/api.txt
+	@bash scripts/api record $(MODULES)
 
-api-check: $(APIDIFF) ## compare the exported API with that record
-	@bash scripts/api check '$(abspath $(APIDIFF))' $(API_MODULES)
+api-check: ## compare the exported API with that record, and with the last release
+	@bash scripts/api check $(RELEASED) $(MODULES)
 
 $(LINT):
 	GOBIN='$(abspath $(@D))' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
-
-$(APIDIFF):
-	GOBIN='$(abspath $(@D))' go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
