@@ -56,7 +56,7 @@ func (p *Plan) Run(ctx context.Context, progress func(Progress)) (*record.File, 
 			progress(Progress{Done: done, Total: len(turns), Row: row.ID, Peer: t.peer})
 		}
 		sample, err := spawn(ctx, p.order(t), row.CPUs)
-		if err != nil && interrupted(ctx) {
+		if err != nil && ctx.Err() != nil {
 			f.Interrupted = true
 			break
 		}
@@ -73,17 +73,6 @@ func (p *Plan) Run(ctx context.Context, progress func(Progress)) (*record.File, 
 	f.Marks = workload.Marks(f)
 	f.Seconds = time.Since(began).Seconds()
 	return f, errors.Join(failures...)
-}
-
-// interrupted waits a moment for ctx: Ctrl-C reaches the child too, whose death
-// may be seen first.
-func interrupted(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return true
-	case <-time.After(100 * time.Millisecond):
-		return false
-	}
 }
 
 // order gives every peer of a repetition the same seed, and so the same timers.

@@ -1,0 +1,138 @@
+package child
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+type task struct{ Do, Address string }
+
+// Its notes are process ids.
+const helper Role[task, int, string] = "TEST"
+
+func TestMain(m *testing.M) {
+	stdout := os.Stdout
+	helper.Serve(func(ctx context.Context, t task, note func(int)) (string, error) {
+		fmt.Fprint(stdout, "a line of chatter\nand half of one")
+		note(os.Getpid())
+		switch t.Do {
+		case "fail":
+			return "", errors.New("out of cheese" + strings.Repeat("!", 1<<20))
+		case "exit":
+			os.Exit(0)
+		case "wait":
+			<-ctx.Done()
+		case "hang":
+			time.Sleep(time.Hour)
+		case "delegate":
+			return helper.Run(ctx, task{"hold", t.Address}, Options[int]{})
+		case "hold": // keeps a connection open until it is closed, or the process ends
+			conn, err := net.Dial("tcp", t.Address)
+			if err != nil {
+				return "", err
+			}
+			_, _ = io.Copy(io.Discard, conn)
+		}
+		return t.Do + os.Getenv("SUFFIX"), nil
+	})
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0") // or every child takes a second to exit
+	m.Run()
+}
+
+func TestNotesAndResultComeFromAnotherProcess(t *testing.T) {
+	var pids []int
+	got, err := helper.Run(t.Context(), task{Do: "echo"}, Options[int]{Env: []string{"SUFFIX=es"}, OnNote: func(pid int) { pids = append(pids, pid) }})
+	if got != "echoes" || err != nil || len(pids) != 1 || slices.Contains(pids, os.Getpid()) {
+		t.Errorf("got %q, %v, from %v", got, err, pids)
+	}
+}
+
+func TestAFailureNamesItsCause(t *testing.T) {
+	for do, want := range map[string]string{"fail": "out of cheese", "exit": "without a result (exit status 0)"} {
+		_, err := helper.Run(t.Context(), task{Do: do}, Options[int]{})
+		if err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 2*longestComplaint {
+			t.Errorf("%s: got %.200v, want %q", do, err, want)
+		}
+	}
+}
+
+func TestTheEndOfTheContextEndsTheChild(t *testing.T) {
+	for _, c := range []struct {
+		do    string
+		grace time.Duration
+		want  error
+	}{{"wait", time.Hour, nil}, {"hang", time.Millisecond, context.Canceled}, {"hang", 0, context.Canceled}} {
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := helper.Run(ctx, task{Do: c.do}, Options[int]{Grace: c.grace, OnNote: func(int) { cancel() }})
+		cancel()
+		if !errors.Is(err, c.want) {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func send(t *testing.T, pid int, signal os.Signal) {
+	t.Helper()
+	p, err := os.FindProcess(pid)
+	if err == nil {
+		err = p.Signal(signal)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAChildLeavesCtrlCToItsParent(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("no signals")
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := helper.Run(ctx, task{Do: "wait"}, Options[int]{Grace: time.Hour, OnNote: func(pid int) {
+		send(t, pid, os.Interrupt)
+		send(t, pid, syscall.SIGTERM)
+		cancel()
+	}})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestNoChildOutlivesItsParent(t *testing.T) {
+	signals := []os.Signal{os.Kill}
+	if runtime.GOOS != "windows" && !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	for _, fatal := range signals {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var held net.Conn
+		_, err = helper.Run(t.Context(), task{"delegate", listener.Addr().String()}, Options[int]{OnNote: func(parent int) {
+			held, _ = listener.Accept()
+			send(t, parent, fatal)
+		}})
+		if err == nil || held == nil {
+			t.Fatalf("%v: the parent gave %v, and its child the connection %v", fatal, err, held)
+		}
+		_ = held.SetDeadline(time.Now().Add(2 * time.Minute))
+		if _, err := held.Read(make([]byte, 1)); errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("the child lives on after its parent's %v", fatal)
+		}
+		if err := errors.Join(held.Close(), listener.Close()); err != nil {
+			t.Error(err)
+		}
+	}
+}
