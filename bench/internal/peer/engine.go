@@ -49,6 +49,11 @@ func (p *punctual) NewTimer(d time.Duration) (Timer, <-chan time.Time) {
 	return t, t.C
 }
 
+func (p *punctual) NewTicker(period time.Duration) (<-chan time.Time, func()) {
+	t := p.engine.NewTicker(period)
+	return t.C, t.Stop
+}
+
 func (p *punctual) WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	return p.engine.WithTimeout(parent, d)
 }

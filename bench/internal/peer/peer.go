@@ -59,6 +59,17 @@ type Heartbeats interface {
 	Every(period time.Duration, f func()) (stop func())
 }
 
+// Tickers is a peer with channel tickers.
+type Tickers interface {
+	NewTicker(period time.Duration) (ticks <-chan time.Time, stop func())
+}
+
+// ReadDeadlines is a peer whose users end an idle connection with the
+// SetReadDeadline of package net, and not with a timer.
+type ReadDeadlines interface {
+	usesReadDeadlines()
+}
+
 // Keys is a peer with timers that are set and cancelled by key.
 type Keys interface {
 	// NewKeyed returns an empty set of keys, which ends with the peer.

@@ -21,6 +21,13 @@ func (*stdlib) NewTimer(d time.Duration) (Timer, <-chan time.Time) {
 	return t, t.C
 }
 
+func (*stdlib) NewTicker(period time.Duration) (<-chan time.Time, func()) {
+	t := time.NewTicker(period)
+	return t.C, t.Stop
+}
+
+func (*stdlib) usesReadDeadlines() {}
+
 func (*stdlib) WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(parent, d)
 }

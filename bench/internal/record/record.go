@@ -108,6 +108,14 @@ func (a *Account) Add(b Account) {
 	a.Early += b.Early
 }
 
+// Balanced returns a with Lost and Doubled worked out from its totals: an arming
+// with no outcome is lost, and an outcome with no arming is doubled.
+func (a Account) Balanced() Account {
+	open := a.Scheduled - a.Canceled - a.Fired
+	a.Lost, a.Doubled = max(open, 0), max(-open, 0)
+	return a
+}
+
 // Sound reports whether no timer was lost, doubled or early.
 func (a Account) Sound() bool { return a.Lost == 0 && a.Doubled == 0 && a.Early == 0 }
 

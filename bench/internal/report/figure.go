@@ -19,11 +19,12 @@ var metricTitles = map[string]string{
 	"bytes": "heap per timer", "retained": "heap left per task", "peak-rss": "peak memory",
 	"done": "until the last has run", "worst": "worst lateness", "longest-call": "longest call",
 	"skipped": "runs skipped", "request-cpu": "CPU per request", "all-timed-out": "until all have timed out",
+	"delivered": "ticks delivered", "work": "buffers passed",
 	"reply-p50": "p50 without the generator's lag", "reply-p99": "p99 without the generator's lag",
 }
 
 // percentileTitles is the same for the metrics that sum up a row's histogram.
-var percentileTitles = map[string]string{"p50": "p50", "p99": "p99", "p999": "p99.9", "max": "max"}
+var percentileTitles = map[string]string{"p50": "p50", "p90": "p90", "p99": "p99", "p999": "p99.9", "max": "max"}
 
 // delay names what the study's percentiles are of.
 func (st *study) delay() string {

@@ -10,6 +10,7 @@ import (
 	"github.com/punctual/punctual/bench/internal/child"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
+	"github.com/punctual/punctual/bench/internal/server"
 	"github.com/punctual/punctual/bench/internal/workload"
 )
 
@@ -38,6 +39,7 @@ func spawn(ctx context.Context, o order, cpus int) (record.Sample, error) {
 // ServeChild does its part and exits, if a run started this process. Otherwise
 // it returns at once. A program that calls Run calls it first.
 func ServeChild(reg *peer.Registry) {
+	server.ServeChild()
 	sampler.Serve(func(_ context.Context, o order, _ func(struct{})) (record.Sample, error) {
 		spec, err := reg.Find(o.Peer)
 		if err != nil {

@@ -7,6 +7,9 @@ const (
 	MaxCount = 100
 	MaxCPUs  = 1024
 	MaxBurst = 5_000_000
+	MinRate  = 10
+	MaxRate  = 1_000_000
+	MaxRates = 32
 )
 
 // Config says what to run. The zero Config is the full run.
@@ -16,6 +19,7 @@ type Config struct {
 	Peers   []string       // empty: each row's usual peers
 	Count   int            // repetitions; 0: the default
 	CPUs    []int          // values of GOMAXPROCS to sweep; empty: the present one
+	Rates   []int          // timers a second, for the rows of the sweep; empty: the usual ones
 	Burst   int            // timers in the burst; 0: 200,000
 	Profile string         // an existing folder for each child's profiles; empty: none
 	Name    string

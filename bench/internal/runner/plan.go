@@ -2,7 +2,9 @@ package runner
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -32,6 +34,9 @@ func NewPlan(reg *peer.Registry, cfg Config) (*Plan, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
+	if len(cfg.Rates) > 0 && cfg.Run == nil {
+		cfg.Run = regexp.MustCompile("^sweep/")
+	}
 	specs := reg.All()
 	if len(cfg.Peers) > 0 {
 		var err error
@@ -42,6 +47,9 @@ func NewPlan(reg *peer.Registry, cfg Config) (*Plan, error) {
 	rows, err := cfg.selectRows(slices.ContainsFunc(specs, func(s peer.Spec) bool { return s.Extra }))
 	if err != nil {
 		return nil, err
+	}
+	if len(cfg.Rates) > 0 && !slices.ContainsFunc(rows, func(r workload.Row) bool { return r.Workload == "sweep" }) {
+		return nil, errors.New("--rates is for the sweep, which --run leaves out; drop one of them")
 	}
 	p := &Plan{cfg: cfg}
 	if err := p.assignPeers(rows, specs); err != nil {
@@ -60,7 +68,7 @@ func NewPlan(reg *peer.Registry, cfg Config) (*Plan, error) {
 		if len(sweep) == 0 {
 			sweep = []int{cmp.Or(row.CPUs, procs)}
 		}
-		for _, cpus := range slices.Compact(slices.Sorted(slices.Values(sweep))) {
+		for _, cpus := range ascending(sweep) {
 			planned := plannedRow{Row: row, count: cmp.Or(cfg.Count, count)}
 			planned.ID, planned.CPUs = rowID(row.ID, cpus), cpus
 			p.rows = append(p.rows, planned)
@@ -74,6 +82,9 @@ func NewPlan(reg *peer.Registry, cfg Config) (*Plan, error) {
 	}
 	return p, nil
 }
+
+// ascending returns the numbers in order, without repeats.
+func ascending(numbers []int) []int { return slices.Compact(slices.Sorted(slices.Values(numbers))) }
 
 // rowID names the cores only if they are not the default, which marks refer to.
 func rowID(id string, cpus int) string {
@@ -90,6 +101,14 @@ func (c Config) check() error {
 	if c.Burst < 0 || c.Burst > MaxBurst {
 		return fmt.Errorf("--burst is %d; give 1 to %d, such as %d", c.Burst, MaxBurst, workload.DefaultBurst)
 	}
+	if len(c.Rates) > MaxRates {
+		return fmt.Errorf("--rates has %d rates; give at most %d", len(c.Rates), MaxRates)
+	}
+	for _, rate := range c.Rates {
+		if rate < MinRate || rate > MaxRate {
+			return fmt.Errorf("--rates has %d; give timers a second from %d to %d, such as 500,20k", rate, MinRate, MaxRate)
+		}
+	}
 	for _, cpus := range c.CPUs {
 		if cpus < 1 || cpus > MaxCPUs {
 			return fmt.Errorf("--cpus has %d; give numbers of cores from 1 to %d, such as 1,2", cpus, MaxCPUs)
@@ -101,7 +120,9 @@ func (c Config) check() error {
 // selectRows picks from the catalogue. With outside peers and no --run, it
 // keeps to the rows made for them.
 func (c Config) selectRows(outside bool) ([]workload.Row, error) {
-	catalog := workload.Catalog(workload.Options{Quick: c.Quick, Burst: cmp.Or(c.Burst, workload.DefaultBurst), CPUs: runtime.GOMAXPROCS(0)})
+	catalog := workload.Catalog(workload.Options{
+		Quick: c.Quick, Burst: cmp.Or(c.Burst, workload.DefaultBurst), CPUs: runtime.GOMAXPROCS(0), Rates: ascending(c.Rates),
+	})
 	var ids []string
 	var matching, usual []workload.Row
 	for _, row := range catalog {

@@ -83,6 +83,9 @@ func TestBadConfigNamesTheFlag(t *testing.T) {
 		{Config{Count: MaxCount + 1}, "--count"},
 		{Config{CPUs: []int{1, 0}}, "--cpus"},
 		{Config{Burst: MaxBurst + 1}, "--burst"},
+		{Config{Rates: []int{MinRate - 1}}, "--rates"},
+		{Config{Rates: []int{MaxRate + 1}}, "--rates"},
+		{Config{Rates: []int{500}, Run: regexp.MustCompile("churn")}, "--rates"},
 		{Config{Peers: []string{"nobody"}}, "--peers"},
 		{Config{Run: regexp.MustCompile("nothing")}, "--run"},
 		{Config{Run: regexp.MustCompile("channel"), Peers: []string{"twice"}}, "--peers"},
@@ -105,6 +108,7 @@ func TestRowSelection(t *testing.T) {
 		{registry(), Config{Run: regexp.MustCompile("server-tcp"), Quick: true}, []string{"server-tcp"}},
 		{registry(), Config{Run: regexp.MustCompile("^churn$"), CPUs: []int{more, more - 1, more}}, []string{"churn", fmt.Sprint("churn/cpus=", more)}},
 		{registry(peer.Spec{Name: "keys", Open: func(peer.Config) (peer.Peer, error) { return keysOnly{}, nil }}), Config{}, []string{"keyed"}},
+		{registry(), Config{Rates: []int{2000, 50, 2000}}, []string{"sweep/rate=50", "sweep/rate=2000"}},
 		{withFaulty, Config{Peers: []string{"twice"}}, []string{"churn", "memory", "burst", "lateness/rate=1000"}},
 	} {
 		if got := plan(t, c.reg, c.cfg).ids(); !slices.Equal(got, c.want) {

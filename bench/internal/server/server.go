@@ -18,6 +18,8 @@ const (
 	requestTimeout  = 5 * time.Second
 )
 
+var loopback = net.IPv4(127, 0, 0, 1)
+
 // Timers is what the server needs of a peer.
 type Timers interface {
 	peer.Funcs
@@ -47,7 +49,7 @@ type Server struct {
 
 // Start listens on a free port of loopback.
 func Start(timers Timers, protocol Protocol) (*Server, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: loopback})
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +147,5 @@ func (c *session) end() record.Account {
 	if c.idle.Stop() && c.planned == 0 {
 		a.Canceled++
 	}
-	open := a.Scheduled - a.Canceled - a.Fired
-	a.Lost, a.Doubled = max(open, 0), max(-open, 0)
-	return a
+	return a.Balanced()
 }

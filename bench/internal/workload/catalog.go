@@ -9,36 +9,50 @@ import (
 )
 
 var drivers = map[string]driver{
-	"churn":            needs(churn).neverResets(),
-	"churn-single":     needs(churn).neverResets(),
-	"churn-shards":     needs(churn).neverResets(),
-	"skew":             needs(skew).neverResets(),
-	"reuse":            needs(reuse),
-	"keep-alive":       keepAlive(resetInTurn),
-	"keep-alive-at":    keepAlive(resetAtInTurn),
-	"keep-alive-cold":  needs(keepAliveCold),
-	"deadline":         deadline(chain{}),
-	"deadline-parent":  deadline(chain{cancellableParent: true}),
-	"deadline-derived": deadline(chain{derived: true}),
-	"channel":          needs(channelNew),
-	"channel-select":   needs(channelSelect),
-	"memory":           needs(memory).neverResets(),
-	"burst":            needs(burst).neverResets(),
-	"lateness":         lateness(idle),
-	"busy":             lateness(keepBusy),
-	"cascade":          needs(cascade).neverResets(),
-	"single-op":        needs(singleOp),
-	"keyed":            needs(keyedChurn),
-	"executor":         needs(executorChurn).neverResets(),
-	"delayqueue":       needs(queueFlow),
-	"plans":            needs(repeat),
-	"server-http":      serve(server.HTTP{}),
-	"server-tcp":       serve(server.TCP{}),
+	"churn":             needs(churn).neverResets(),
+	"churn-fixed":       needs(churn).neverResets(),
+	"churn-single":      needs(churn).neverResets(),
+	"churn-shards":      needs(churn).neverResets(),
+	"skew":              needs(skew).neverResets(),
+	"reuse":             needs(reuse),
+	"keep-alive":        keepAlive(resetInTurn),
+	"keep-alive-at":     keepAlive(resetAtInTurn),
+	"keep-alive-cold":   needs(keepAliveCold),
+	"deadline":          deadline(chain{}),
+	"deadline-parent":   deadline(chain{cancellableParent: true}),
+	"deadline-derived":  deadline(chain{derived: true}),
+	"channel":           needs(channelNew),
+	"channel-select":    needs(channelSelect),
+	"memory":            needs(memory).neverResets(),
+	"burst":             needs(burst).neverResets(),
+	"lateness":          needs(lateness).neverResets(),
+	"sweep":             needs(lateness).neverResets(),
+	"busy":              needs(busy).neverResets(),
+	"busy-switching":    needs(busySwitching).neverResets(),
+	"served":            needs(served).neverResets(),
+	"handler":           needs(served).neverResets(),
+	"gateway":           needs(gateway),
+	"pacer":             needs(pacer),
+	"deadline-lateness": needs(deadlineLateness),
+	"keyed-growth":      needs(keyedGrowth),
+	"cascade":           needs(cascade).neverResets(),
+	"single-op":         needs(singleOp),
+	"keyed":             needs(keyedChurn),
+	"executor":          needs(executorChurn).neverResets(),
+	"delayqueue":        needs(queueFlow),
+	"plans":             needs(repeat),
+	"server-http":       serve(server.HTTP{}),
+	"server-tcp":        serve(server.TCP{}),
 }
 
 // DefaultBurst is the size of the burst. The standard library starts a
 // goroutine for each due timer, and needs gigabytes for a million.
 const DefaultBurst = 200_000
+
+// sweepRates are the timers a second of the sweep's rows, unless the user says.
+var sweepRates = []int{100, 1000, 3000, 10_000, 30_000, 100_000, 300_000}
+
+func sweepID(rate int) string { return fmt.Sprintf("sweep/rate=%d", rate) }
 
 // Row is one entry of the catalogue.
 type Row struct {
@@ -57,8 +71,9 @@ type Row struct {
 // Options chooses among the variants of the catalogue.
 type Options struct {
 	Quick bool
-	Burst int // timers in the burst
-	CPUs  int // the sweep over cores stays below it
+	Burst int   // timers in the burst
+	CPUs  int   // the sweep over cores stays below it
+	Rates []int // of the sweep over rates; empty: the usual ones
 }
 
 // Catalog returns every row, in the order of the reports.
@@ -97,6 +112,7 @@ func Catalog(o Options) []Row {
 		rows = append(rows, Row{ID: "churn", Workload: "churn", About: churnAbout, Params: loaded, CPUs: cpus, Peers: pair})
 	}
 	rows = append(rows, []Row{
+		{Workload: "churn-fixed", About: "churn in which every new timer is 30 s, as in a server with one timeout", Params: Params{Pending: million, Delay: 30 * time.Second, Window: loaded.Window}, Peers: pair, Quick: 1},
 		{Workload: "churn-single", About: "churn on one goroutine", Params: Params{Pending: million, Goroutines: 1, Window: loaded.Window}, Peers: pair, Quick: 1},
 		{Workload: "churn-shards", About: "churn with eight shards for each core", Params: Params{Pending: million, Shards: 8 * min(o.CPUs, 64), Window: loaded.Window}, Peers: pair[:1]},
 		{Workload: "skew", About: "churn in which one goroutine arms and the others stop", Params: loaded, Peers: pair, Quick: 1},
@@ -107,6 +123,7 @@ func Catalog(o Options) []Row {
 		{Workload: "deadline", About: "WithTimeout, Done and cancel, under Background", Params: light, Peers: pair, Quick: 2},
 		{Workload: "deadline-parent", About: "WithTimeout, Done and cancel, under a cancellable parent", Params: light, Peers: pair, Quick: 2},
 		{Workload: "deadline-derived", About: "deadline with a WithValue, then a WithCancel, derived from it", Params: light, Peers: pair, Quick: 1},
+		{Workload: "deadline-lateness", About: "lateness of a context's timeout of 5 ms, one context at a time", Params: Params{Delay: 5 * time.Millisecond, Window: window(1000, 500)}, Peers: pair, Quick: 1},
 		{Workload: "channel", About: "NewTimer then Stop", Params: light, Peers: pair, Quick: 1},
 		{Workload: "channel-select", About: "Reset, a select whose other case is ready, and Stop, on a reused timer", Params: light, Peers: pair, Quick: 1},
 		{Workload: "single-op", About: "the time of each single AfterFunc, Stop and Reset, on one goroutine", Params: Params{Pending: million, Timers: 300_000}, Peers: three},
@@ -126,10 +143,25 @@ func Catalog(o Options) []Row {
 		rows = append(rows, Row{ID: fmt.Sprintf("lateness/rate=%d", s.rate), Workload: "lateness", About: "lateness of timers armed beforehand, at random instants",
 			Params: Params{Rate: s.rate, Window: s.window}, Peers: s.peers, Quick: 1, Outside: s.rate == 1000})
 	}
+	if len(o.Rates) == 0 {
+		o.Rates = sweepRates
+	}
+	for _, rate := range o.Rates {
+		// A low rate gets a longer window, as the CPU of a few wake-ups is unsteady.
+		length := min(max(window(3000, 1000)*1000/time.Duration(rate), window(1500, 1000)), window(5000, 3000))
+		rows = append(rows, Row{ID: sweepID(rate), Workload: "sweep", About: "lateness and CPU of timers armed beforehand, at random instants",
+			Params: Params{Rate: rate, Window: length.Round(time.Millisecond)}, Peers: pair, Quick: 1})
+	}
 	rows = append(rows, []Row{
+		{Workload: "served", About: "2,000 timers a second, in a TCP server that answers 5,000 requests a second from another process", Params: Params{Rate: 2000, Connections: 64, Requests: 5000, Window: window(2000, 1000)}, Peers: pair, Quick: 1},
+		{Workload: "handler", About: "1,000 timers a second, in a TCP server that computes for 5 ms on each of 50 requests a second", Params: Params{Rate: 1000, Connections: 8, Requests: 50, Work: 5 * time.Millisecond, Window: window(3000, 1000)}, Peers: pair, Quick: 1},
+		{Workload: "gateway", About: "connections from another process, each pinged once a second, whose answer renews its idle timeout; time uses SetReadDeadline", Params: Params{Connections: 9000, Period: time.Second, Window: window(3000, 1000)}, Peers: pair, Quick: 1},
+		{Workload: "pacer", About: "ticks that a ticker of 250 µs delivers", Params: Params{Period: 250 * time.Microsecond, Window: window(1500, 500)}, Peers: pair, Quick: 1},
 		{Workload: "cascade", About: "a probe each millisecond, and a caller, while the pending timers come near", Params: Params{Pending: million, Window: window(3600, 2000)}, Peers: pair, Quick: 1},
 		{Workload: "busy", About: "lateness while other goroutines keep every core busy and allocate", Params: Params{Rate: 10_000, Window: window(1500, 1500)}, Peers: pair, Quick: 1},
+		{Workload: "busy-switching", About: "lateness beside two pairs of goroutines for each core, which pass fresh 16 kB buffers over unbuffered channels", Params: Params{Rate: 10_000, Window: window(2000, 1000)}, Peers: pair, Quick: 1},
 		{Workload: "keyed", About: "set and cancel by key; time is a mutex, a map and AfterFunc", Params: loaded, Peers: pair, Quick: 1, Outside: true},
+		{Workload: "keyed-growth", About: "each Set while one goroutine sets 2.5M keys, a tenth of which expire meanwhile; time is a mutex, a map and AfterFunc", Params: Params{Pending: 2_500_000, Window: 100 * time.Millisecond}, Peers: pair},
 		{Workload: "executor", About: "schedule and cancel a task, and the heap left for each once all are cancelled", Params: loaded, Peers: three[:2], Quick: 1},
 		{Workload: "delayqueue", About: "items with delays up to 1 ms, offered and taken as fast as they go", Params: Params{Timers: 300_000, Window: time.Millisecond}, Peers: three[:2], Outside: true},
 		{Workload: "plans", About: "plans with a period of 100 ms; time is a goroutine on a Ticker for each", Params: Params{Timers: 10_000, Window: window(5000, 1000)}, Peers: pair, Quick: 1},
@@ -150,6 +182,7 @@ func (p Params) Named(cpus int) map[string]int64 {
 	for name, v := range map[string]int{
 		"pending": p.Pending, "timers": p.Timers, "rate": p.Rate, "connections": p.Connections,
 		"goroutines": p.Goroutines, "shards": p.Shards, "window_ms": int(p.Window.Milliseconds()), "cpus": cpus,
+		"requests": p.Requests, "delay_us": int(p.Delay.Microseconds()), "period_us": int(p.Period.Microseconds()), "work_us": int(p.Work.Microseconds()),
 	} {
 		if v != 0 {
 			named[name] = int64(v)

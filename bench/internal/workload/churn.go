@@ -9,10 +9,15 @@ import (
 // inFlight is how many operations later a churned timer is stopped.
 const inFlight = 4096
 
+// churn stops and replaces timers, which are far unless the run has a Delay.
 func churn(r *run, p peer.Funcs) error {
 	c, f := r.crew(), r.stray
 	_, finish := r.standBy(p, c)
 	defer finish()
+	nearest, span := nearestFar, farthestFar-nearestFar
+	if r.Delay > 0 {
+		nearest, span = r.Delay, 0
+	}
 	rings := make([]peer.Timer, inFlight*len(c))
 	c.armFar(p, rings, f)
 	r.measureRate(c, func(l *lane) func() {
@@ -21,7 +26,7 @@ func churn(r *run, p peer.Funcs) error {
 			part := ring[l.armed%inFlight/batch*batch:][:batch]
 			for i, t := range part {
 				l.stopped(t.Stop())
-				part[i] = p.AfterFunc(l.far(), f)
+				part[i] = p.AfterFunc(nearest+l.within(span), f)
 			}
 			l.armed += batch
 		}

@@ -3,8 +3,12 @@ package workload
 import (
 	"context"
 	"errors"
+	"sync"
+	"time"
 
+	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
+	"github.com/punctual/punctual/bench/internal/record"
 )
 
 // chain says what surrounds the context under test.
@@ -62,4 +66,33 @@ func (r *run) accountContext(ctx context.Context, l *lane) {
 	if errors.Is(err, context.DeadlineExceeded) {
 		r.stray()
 	}
+}
+
+// deadlineLateness waits for one context after another to time out after Delay.
+func deadlineLateness(r *run, p peer.Contexts) error {
+	book := newLedger(int(r.Window / r.Delay))
+	var waiter sync.WaitGroup
+	giveUp, stop := context.WithCancel(context.Background())
+	end := r.measuring()
+	waiter.Go(func() {
+		for i := range book.slots {
+			s := &book.slots[i]
+			s.planned = meter.Now() + r.Delay
+			ctx, cancel := p.WithTimeout(context.Background(), r.Delay)
+			select {
+			case <-ctx.Done():
+				s.fire()
+			case <-giveUp.Done():
+			}
+			cancel()
+		}
+	})
+	time.Sleep(r.Window + r.Window/4) // polling the ledger sooner would wake the process
+	book.wait()
+	stop()
+	waiter.Wait()
+	end()
+	late, _ := r.audit(book)
+	r.latency(record.Lateness, late)
+	return nil
 }

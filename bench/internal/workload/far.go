@@ -110,8 +110,7 @@ func (r *run) standBy(p peer.Funcs, c crew) (timers []peer.Timer, finish func())
 	}
 }
 
-// settle closes the account of far timers, all of which have been stopped. An
-// arming with no outcome is lost, and an outcome with no arming is doubled.
+// settle closes the account of far timers, all of which have been stopped.
 func (r *run) settle(c crew) {
 	var a record.Account
 	for _, l := range c {
@@ -120,7 +119,5 @@ func (r *run) settle(c crew) {
 	}
 	a.Fired = r.strays.Swap(0)
 	a.Early = a.Fired
-	open := a.Scheduled - a.Canceled - a.Fired
-	a.Lost, a.Doubled = max(open, 0), max(-open, 0)
-	r.sample.Timers.Add(a)
+	r.sample.Timers.Add(a.Balanced())
 }

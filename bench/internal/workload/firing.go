@@ -3,8 +3,6 @@ package workload
 import (
 	"runtime"
 	"runtime/debug"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/punctual/punctual/bench/internal/meter"
@@ -58,59 +56,42 @@ func (r *run) armWindow(p peer.Funcs, n int) (book *ledger, start time.Duration)
 	return book, start
 }
 
-// lateness fires Rate timers a second, beside whatever background starts.
-func lateness(background func() (stop func())) driver {
-	return needs(func(r *run, p peer.Funcs) error {
-		book, start := r.armWindow(p, int(float64(r.Rate)*r.Window.Seconds()))
-		stop := background()
-		end := r.measuring()
-		sleepUntil(start)
-		percent := cpuMeter()
-		sleepUntil(start + r.Window)
-		cpu := percent()
-		book.wait()
-		end()
-		stop()
-		late, last := r.audit(book)
-		r.latency(record.Lateness, late)
-		r.metric("cpu", record.Percent, record.Lower, cpu)
-		r.warnIfShort(len(book.slots), last-start)
-		return nil
-	}).neverResets()
+// armRate arms Rate timers for each second of a window that starts at start.
+func (r *run) armRate(p peer.Funcs) (book *ledger, start time.Duration) {
+	return r.armWindow(p, int(float64(r.Rate)*r.Window.Seconds()))
 }
 
-func idle() (stop func()) { return func() {} }
-
-// garbage is what a busy goroutine allocates. The pointer makes the collector
-// scan it.
-type garbage struct {
-	self  *garbage
-	words [31]uint64
+// watch sleeps through the window that begins at start. It returns the CPU that
+// the process used in it, and by how much count grew for each second.
+func (r *run) watch(start time.Duration, count func() int64) (cpu, perSecond float64) {
+	sleepUntil(start)
+	percent, began, before := cpuMeter(), meter.Now(), count()
+	sleepUntil(start + r.Window)
+	return percent(), float64(count()-before) / max(meter.Now()-began, 1).Seconds()
 }
 
-// keepBusy gives every processor a goroutine that computes and allocates, never
-// blocks, and keeps a few megabytes alive.
-func keepBusy() (stop func()) {
-	var stopped atomic.Bool
-	var wg sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		wg.Go(func() {
-			var d dice
-			live := make([]*garbage, 1<<14)
-			for !stopped.Load() {
-				g := new(garbage)
-				g.self = g
-				for i := range 16 * len(g.words) {
-					g.words[i%len(g.words)] += d.below(1 << 32)
-				}
-				live[d.below(uint64(len(live)))] = g
-			}
-		})
-	}
-	return func() {
-		stopped.Store(true)
-		wg.Wait()
-	}
+// nothing is the count of a workload that has only timers.
+func nothing() int64 { return 0 }
+
+// watchLateness is watch for a window of timers, and reports their lateness and
+// the CPU.
+func (r *run) watchLateness(book *ledger, start time.Duration, count func() int64) (perSecond float64) {
+	end := r.measuring()
+	cpu, perSecond := r.watch(start, count)
+	book.wait()
+	end()
+	late, last := r.audit(book)
+	r.latency(record.Lateness, late)
+	r.metric("cpu", record.Percent, record.Lower, cpu)
+	r.warnIfShort(len(book.slots), last-start)
+	return perSecond
+}
+
+// lateness fires Rate timers a second in a process that does nothing else.
+func lateness(r *run, p peer.Funcs) error {
+	book, start := r.armRate(p)
+	r.watchLateness(book, start, nothing)
+	return nil
 }
 
 func burst(r *run, p peer.Funcs) error {

@@ -30,17 +30,25 @@ type reading struct {
 
 // gauge takes readings.
 type gauge struct {
-	done    []paddedCount // operations, by lane
+	done    counts // operations, by lane
 	samples []metrics.Sample
 }
 
-type paddedCount struct {
+// counts has a counter for each goroutine, on a cache line of its own.
+type counts []struct {
 	atomic.Int64
 	_ [120]byte
 }
 
+func (c counts) total() (n int64) {
+	for i := range c {
+		n += c[i].Load()
+	}
+	return n
+}
+
 func newGauge(lanes int) *gauge {
-	return &gauge{done: make([]paddedCount, lanes), samples: []metrics.Sample{
+	return &gauge{done: make(counts, lanes), samples: []metrics.Sample{
 		{Name: "/gc/cycles/total:gc-cycles"},
 		{Name: "/gc/heap/allocs:objects"},
 		{Name: "/gc/heap/tiny/allocs:objects"},
@@ -51,11 +59,7 @@ func newGauge(lanes int) *gauge {
 func (g *gauge) read() reading {
 	metrics.Read(g.samples)
 	value := func(i int) uint64 { return g.samples[i].Value.Uint64() }
-	now := reading{at: meter.Now(), cycles: value(0), objects: value(1) + value(2), bytes: value(3)}
-	for i := range g.done {
-		now.ops += g.done[i].Load()
-	}
-	return now
+	return reading{at: meter.Now(), ops: g.done.total(), cycles: value(0), objects: value(1) + value(2), bytes: value(3)}
 }
 
 // window picks the stretch of a run that counts. If the operation allocates,

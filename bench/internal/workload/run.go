@@ -20,7 +20,11 @@ type Params struct {
 	Connections int
 	Goroutines  int // 0: one per processor
 	Shards      int // 0: the peer's default
+	Requests    int // per second, from clients in another process
 	Window      time.Duration
+	Delay       time.Duration // of every new timer, if they all have the same
+	Period      time.Duration // of a heartbeat or a ticker
+	Work        time.Duration // for which each request computes
 }
 
 // Job is one sample to take.
@@ -126,6 +130,7 @@ func (r *run) histogram(name string, h record.Histogram) {
 func (r *run) latency(name string, h record.Histogram) {
 	r.histogram(name, h)
 	r.took("p50", time.Duration(h.Percentile(50)))
+	r.took("p90", time.Duration(h.Percentile(90)))
 	r.took("p99", time.Duration(h.Percentile(99)))
 	r.took("p999", time.Duration(h.Percentile(99.9)))
 	r.took("max", time.Duration(h.Max))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
+	"github.com/punctual/punctual/bench/internal/record"
 )
 
 // churnSlots is churn for operations slow enough to bear one more indirect
@@ -64,6 +65,51 @@ func keyedChurn(r *run, p peer.Keys) error {
 			_, gone := expired.Load(key)
 			return canceled && !gone
 		})
+	return nil
+}
+
+// expiringEvery says which keys of keyedGrowth expire: one in so many.
+const expiringEvery = 10
+
+// keyedGrowth times every Set of Pending new keys. Those that expire are due
+// within Window of their Set, and the others are far.
+func keyedGrowth(r *run, p peer.Keys) error {
+	book := newLedger((r.Pending + expiringEvery - 1) / expiringEvery)
+	timers, err := p.NewKeyed(func(key int) {
+		if key%expiringEvery == 0 {
+			book.slots[key/expiringEvery].fire()
+		} else {
+			r.stray()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	c, calls := r.crew(), meter.NewRecorder()
+	end := r.measuring()
+	for key := range r.Pending {
+		d, began := c[0].far(), meter.Now()
+		if key%expiringEvery == 0 {
+			d = c[0].within(r.Window)
+			book.slots[key/expiringEvery].planned = began + d
+		}
+		timers.Set(key, d)
+		calls.Record(meter.Now() - began)
+	}
+	end()
+	book.wait()
+	c.split(r.Pending, func(l *lane, key int) {
+		if key%expiringEvery != 0 {
+			l.armed++
+			l.stopped(timers.Cancel(key))
+		}
+	})
+	r.settle(c)
+	late, _ := r.audit(book)
+	callTimes := calls.Histogram()
+	r.took("longest-call", time.Duration(callTimes.Max))
+	r.histogram("call", callTimes)
+	r.latency(record.Lateness, late)
 	return nil
 }
 

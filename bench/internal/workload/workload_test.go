@@ -1,19 +1,31 @@
 package workload
 
 import (
+	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
+	"github.com/punctual/punctual/bench/internal/server"
 )
 
 var fullCatalog = Catalog(Options{Burst: DefaultBurst, CPUs: 1})
 
+func TestMain(m *testing.M) {
+	server.ServeChild()
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0") // or every child takes a second to exit
+	m.Run()
+}
+
 func shrink(p Params) Params {
 	p.Pending, p.Timers, p.Rate = min(p.Pending, 1000), min(p.Timers, 100), min(p.Rate, 1000)
 	p.Connections, p.Window = min(p.Connections, 8), min(p.Window, 10*time.Millisecond)
+	p.Period, p.Work = min(p.Period, 5*time.Millisecond), min(p.Work, time.Millisecond)
+	if p.Delay > time.Second {
+		p.Delay = time.Hour // or a suspended test would see it fire
+	}
 	return p
 }
 
@@ -29,7 +41,7 @@ func TestEveryRowIsSoundAndEveryMarkIsEvaluated(t *testing.T) {
 		if row.Workload == "plans" {
 			params.Window = planPeriod
 		}
-		out := record.Row{ID: row.ID}
+		out := record.Row{ID: row.ID, Params: row.Params.Named(0)}
 		for _, name := range row.Peers {
 			spec, err := reg.Find(name)
 			if err != nil {
@@ -43,7 +55,7 @@ func TestEveryRowIsSoundAndEveryMarkIsEvaluated(t *testing.T) {
 		}
 		f.Rows = append(f.Rows, out)
 	}
-	for _, m := range marks {
+	for _, m := range slices.Concat(marks, marksOf(f)) {
 		row, _ := f.Row(m.row)
 		if _, ok := row.Summary(peer.Punctual, m.metric); !ok {
 			t.Errorf("%s: no such row or metric", m.title)
@@ -59,16 +71,16 @@ func TestMarksDivideTheRightWay(t *testing.T) {
 		return record.Sample{Peer: peer, Metrics: []record.Metric{{Name: metric, Unit: record.Bytes, Value: v}}}
 	}
 	got := Marks(&record.File{Rows: []record.Row{
-		{ID: "churn", Samples: []record.Sample{sample(peer.Punctual, "op", 100), sample(peer.Time, "op", 300)}},
+		{ID: "churn", Samples: []record.Sample{sample(peer.Punctual, "op", 100), sample(peer.Time, "op", 500)}},
 		{ID: "churn/pending=10000000", Samples: []record.Sample{sample(peer.Punctual, "op", 200)}},
-		{ID: "memory", Samples: []record.Sample{sample(peer.Punctual, "bytes", 57)}},
+		{ID: "memory", Samples: []record.Sample{sample(peer.Punctual, "bytes", 40)}},
 		{ID: "burst", Samples: []record.Sample{sample(peer.Punctual, "done", 0), sample(peer.Time, "done", 5)}},
 	}})
 	want := []struct {
 		measured   float64
 		unit       string
 		must, goal bool
-	}{{3, record.Times, true, false}, {2, record.Times, false, true}, {57, record.Bytes, true, false}}
+	}{{5, record.Times, true, false}, {2, record.Times, false, true}, {40, record.Bytes, true, false}}
 	if len(got) != len(want) {
 		t.Fatalf("got %+v", got)
 	}

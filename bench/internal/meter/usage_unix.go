@@ -1,8 +1,9 @@
-//go:build unix
+//go:build unix && !linux
 
 package meter
 
 import (
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -12,6 +13,15 @@ import (
 func CPU() time.Duration {
 	u := rusage()
 	return time.Duration(u.Utime.Nano() + u.Stime.Nano())
+}
+
+// PeakRSS returns the most bytes that the process has had resident.
+func PeakRSS() int64 {
+	peak := int64(rusage().Maxrss)
+	if runtime.GOOS == "darwin" {
+		return peak
+	}
+	return peak << 10
 }
 
 func rusage() unix.Rusage {

@@ -1,0 +1,161 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/punctual/punctual/bench/internal/child"
+	"github.com/punctual/punctual/bench/internal/meter"
+)
+
+// clientsGrace is how long the clients' process has to end once it is asked to.
+const clientsGrace = time.Minute
+
+// Clients describes TCP clients that run in a process of their own.
+type Clients struct {
+	Connections int
+	// Requests is how many they send a second, on each connection in turn. If it
+	// is 0, each sends one at some instant of Spread, and then only answers pings.
+	Requests int
+	Spread   time.Duration
+	Seed     uint64
+}
+
+type clientsOrder struct {
+	Clients
+	Port int // on loopback
+}
+
+// The only note of the clients' process says that its traffic is steady.
+const clientsRole child.Role[clientsOrder, struct{}, struct{}] = "CLIENTS"
+
+// ServeChild runs clients and exits, if Host started this process. Otherwise it
+// returns at once. A program that calls Host calls it first.
+func ServeChild() {
+	clientsRole.Serve(func(ctx context.Context, o clientsOrder, note func(struct{})) (struct{}, error) {
+		return struct{}{}, o.run(ctx, func() { note(struct{}{}) })
+	})
+}
+
+// Host starts the clients, and calls handle on a goroutine for each of their
+// connections. It returns once their traffic is steady. Calling stop ends the
+// clients, and waits for every handle to return.
+func Host(clients Clients, handle func(net.Conn)) (stop func() error, err error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: loopback})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var errAccept, errClients error
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				if !errors.Is(err, net.ErrClosed) {
+					errAccept = fmt.Errorf("accepting %d clients, which takes an open file each: %w", clients.Connections, err)
+					cancel()
+				}
+				return
+			}
+			running.Go(func() {
+				handle(conn)
+				_ = conn.Close() // nothing is left to send
+			})
+		}
+	})
+	steady := make(chan struct{})
+	running.Go(func() {
+		order := clientsOrder{clients, listener.Addr().(*net.TCPAddr).Port}
+		_, errClients = clientsRole.Run(ctx, order, child.Options[struct{}]{Grace: clientsGrace, OnNote: func(struct{}) { close(steady) }})
+		cancel()
+	})
+	stop = func() error {
+		cancel()
+		errClose := listener.Close()
+		running.Wait()
+		return errors.Join(errAccept, errClients, errClose)
+	}
+	select {
+	case <-steady:
+		return stop, nil
+	case <-ctx.Done():
+		return nil, stop()
+	}
+}
+
+// run is the clients' process. Its exit closes the connections.
+func (o clientsOrder) run(ctx context.Context, steady func()) error {
+	conns := make([]*net.TCPConn, o.Connections)
+	for i := range conns {
+		conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: loopback, Port: o.Port})
+		if err == nil {
+			err = conn.SetLinger(0) // or thousands of ports would stay taken for a minute
+		}
+		if err != nil {
+			return fmt.Errorf("connecting %d clients, which takes an open file each: %w", o.Connections, err)
+		}
+		conns[i] = conn
+	}
+	if o.Requests > 0 {
+		steady()
+		return o.request(ctx, conns)
+	}
+	pace := o.pacer(o.Spread / time.Duration(len(conns)))
+	for i, conn := range conns {
+		pace(i)
+		if _, err := conn.Write([]byte{request}); err != nil {
+			return err
+		}
+		go Echo(conn, func() {})
+	}
+	steady()
+	<-ctx.Done()
+	return nil
+}
+
+// pacer returns a function that blocks until a random instant of the ith gap
+// from now. So events are irregular, but every window holds the same number.
+func (o clientsOrder) pacer(gap time.Duration) func(i int) {
+	start, dice := meter.Now(), rand.New(rand.NewPCG(o.Seed, 0))
+	return func(i int) { meter.BlockUntil(start + time.Duration((float64(i)+dice.Float64())*float64(gap))) }
+}
+
+// request sends requests until ctx ends. It reads a reply only when that
+// connection's turn comes again, so that replies wake no thread here, and the
+// clients leave the cores to the server.
+func (o clientsOrder) request(ctx context.Context, conns []*net.TCPConn) error {
+	pace, message := o.pacer(time.Second/time.Duration(o.Requests)), []byte{request}
+	for i := 0; ctx.Err() == nil; i++ {
+		conn := conns[i%len(conns)]
+		if i >= len(conns) {
+			if _, err := conn.Read(message); err != nil && ctx.Err() == nil {
+				return err
+			}
+		}
+		pace(i)
+		if _, err := conn.Write(message); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Echo calls work for each byte from conn, and then sends the byte back, until
+// the connection ends. It uses no timer.
+func Echo(conn net.Conn, work func()) {
+	for message := make([]byte, 1); ; {
+		if _, err := conn.Read(message); err != nil {
+			return
+		}
+		work()
+		if _, err := conn.Write(message); err != nil {
+			return
+		}
+	}
+}

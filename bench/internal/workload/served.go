@@ -1,0 +1,51 @@
+package workload
+
+import (
+	"net"
+	"sync/atomic"
+
+	"github.com/punctual/punctual/bench/internal/meter"
+	"github.com/punctual/punctual/bench/internal/peer"
+	"github.com/punctual/punctual/bench/internal/record"
+	"github.com/punctual/punctual/bench/internal/server"
+)
+
+// served measures lateness in a server that computes for Work on each request.
+// The server itself uses no timer, so it is the same beside every peer.
+func served(r *run, p peer.Funcs) error {
+	var requests atomic.Int64
+	work := func() {
+		requests.Add(1)
+		for end := meter.Now() + r.Work; meter.Now() < end; {
+			continue
+		}
+	}
+	clients := server.Clients{Connections: r.Connections, Requests: r.Requests, Seed: r.seed}
+	stop, err := server.Host(clients, func(conn net.Conn) { server.Echo(conn, work) })
+	if err != nil {
+		return err
+	}
+	book, start := r.armRate(p)
+	perSecond := r.watchLateness(book, start, requests.Load)
+	r.metric("requests", record.PerSecond, record.Neither, perSecond)
+	return stop()
+}
+
+// gateway measures the CPU of a server whose connections only keep alive.
+func gateway(r *run, p server.GatewayTimers) error {
+	g := &server.Gateway{Timers: p, Period: r.Period, Beats: int64(r.Window / r.Period)}
+	stop, err := server.Host(server.Clients{Connections: r.Connections, Spread: r.Period, Seed: r.seed}, g.Handle)
+	if err != nil {
+		return err
+	}
+	end := r.measuring()
+	cpu, perSecond := r.watch(meter.Now(), g.Messages.Load)
+	end()
+	waitForZero(func() int { return r.Connections - int(g.Satisfied.Load()) })
+	err = stop()
+	r.sample.Timers.Add(g.Account())
+	r.metric("cpu", record.Percent, record.Lower, cpu)
+	r.metric("heartbeats", record.PerSecond, record.Neither, perSecond)
+	r.metric("peak-rss", record.Bytes, record.Lower, float64(meter.PeakRSS()))
+	return err
+}
