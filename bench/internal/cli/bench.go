@@ -15,7 +15,6 @@ import (
 	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/bench/internal/report"
 	"github.com/punctual/punctual/bench/internal/runner"
-	"github.com/punctual/punctual/internal/spelling"
 )
 
 // The files that bench --output writes, beside the summary's plots.
@@ -53,7 +52,9 @@ marks as met or missed. The first Ctrl-C ends the run and reports what ran.`,
 	define(cmd, flag{name: "run", kind: "REGEXP", usage: "only the workloads whose names match"}, &f.Run, parsePattern)
 	define(cmd, flag{name: "peers", kind: "LIST", usage: "only these peers: " + strings.Join(peers.Names(), ", "), choices: peers.Names()}, &f.peers, peerList(peers))
 	define(cmd, flag{name: "count", kind: "N", usage: "repetitions of each workload and peer"}, &f.Count, countUpTo(runner.MaxCount))
-	define(cmd, flag{name: "cpus", kind: "LIST", usage: "numbers of cores (GOMAXPROCS) to sweep, such as 1,2,4"}, &f.CPUs, parseCores)
+	define(cmd, flag{name: "cpus", kind: "LIST", usage: "numbers of cores (GOMAXPROCS) to sweep, such as 1,2,4"}, &f.CPUs, numberList(1, runner.MaxCPUs, "numbers of cores such as 1,2,4"))
+	define(cmd, flag{name: "rates", kind: "LIST", usage: "timers per second for the rows of the sweep, such as 500,20k"}, &f.Rates,
+		numberList(runner.MinRate, runner.MaxRate, "rates such as 500,20k, with no comma inside a number"))
 	define(cmd, flag{name: "burst", kind: "N", usage: "timers in the burst (default 200k)"}, &f.Burst, countUpTo(runner.MaxBurst))
 	define(cmd, flag{name: "output", kind: "DIR", usage: "write " + resultsFile + ", " + summaryFile + " with plots, and " + pageFile + " here"}, &f.output, parsePath)
 	defineRunFlags(cmd, &f.Seed, &f.Name, &f.Profile)
@@ -65,24 +66,6 @@ func parsePattern(text string) (*regexp.Regexp, error) {
 		return nil, fmt.Errorf("%w; write a regular expression such as 'churn|burst'", err)
 	}
 	return regexp.Compile("(?i)" + text)
-}
-
-func parseCores(text string) ([]int, error) {
-	const example = "numbers of cores such as 1,2,4"
-	var cores []int
-	for _, item := range spelling.SplitList(text) {
-		n, err := countUpTo(runner.MaxCPUs)(item)
-		if err != nil {
-			return nil, fmt.Errorf("%q is not a number from 1 to %d; write %s", item, runner.MaxCPUs, example)
-		}
-		if !slices.Contains(cores, n) {
-			cores = append(cores, n)
-		}
-	}
-	if len(cores) == 0 {
-		return nil, errors.New("it is empty; write " + example)
-	}
-	return cores, nil
 }
 
 func (f *benchFlags) run(cmd *cobra.Command, peers *peer.Registry) error {
@@ -102,7 +85,7 @@ func (f *benchFlags) run(cmd *cobra.Command, peers *peer.Registry) error {
 		return err
 	}
 
-	ctx, stop := interruptible(cmd)
+	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	bar := newProgress(cmd.ErrOrStderr())
 	results, errRun := plan.Run(ctx, func(p runner.Progress) {

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -107,14 +105,6 @@ func version() string {
 		release = cmp.Or(info.Main.Version, release)
 	}
 	return fmt.Sprintf("%s, commit %s, %s %s/%s", release, cmp.Or(record.Commit(), "unknown"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-}
-
-// interruptible returns a context that the first Ctrl-C ends. A second one
-// ends the process.
-func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }
 
 // noArguments explains the usual cause of a stray argument.

@@ -123,6 +123,26 @@ func countUpTo(most int) func(string) (int, error) {
 	}
 }
 
+// numberList reads whole numbers from least to most, and drops repeats.
+func numberList(least, most int, example string) func(string) ([]int, error) {
+	return func(text string) ([]int, error) {
+		var numbers []int
+		for _, item := range spelling.SplitList(text) {
+			n, err := spelling.ParseCount(item)
+			if err != nil || n < least || n > most {
+				return nil, fmt.Errorf("%q is not a number from %d to %s; write %s", item, least, quantity.Count(most), example)
+			}
+			if !slices.Contains(numbers, n) {
+				numbers = append(numbers, n)
+			}
+		}
+		if len(numbers) == 0 {
+			return nil, errors.New("it is empty; write " + example)
+		}
+		return numbers, nil
+	}
+}
+
 // oneOf reads one of choices, or one of its other names, in any case.
 func oneOf(choices []string, aliases map[string]string) func(string) (string, error) {
 	return func(text string) (string, error) {

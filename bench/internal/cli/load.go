@@ -26,6 +26,13 @@ type loadFlags struct {
 	output string
 }
 
+// otherKindNames is what else people call the kinds.
+var otherKindNames = map[string]string{
+	"callback": load.KindFunc, "channel": load.KindChan, "ctx": load.KindContext,
+	"heartbeat": load.KindEvery, "heartbeats": load.KindEvery,
+	"key": load.KindKeyed, "keys": load.KindKeyed, "sleeps": load.KindSleep,
+}
+
 func loadCommand(peers *peer.Registry) *cobra.Command {
 	var f loadFlags
 	cmd := &cobra.Command{
@@ -35,9 +42,19 @@ func loadCommand(peers *peer.Registry) *cobra.Command {
 
 The load is open-loop: lateness counts from each timer's planned deadline, so a
 stall shows in every timer that it delays. The peers run one after the other,
-each in a process of its own. The first Ctrl-C ends the run and reports what ran.`,
+each in a process of its own. The last sentence of the report says who won, and
+at what cost in CPU. The first Ctrl-C ends the run and reports what ran.`,
 		Example: `  # Request timeouts, of which few expire
   punctual load --kind context --rate 50k --delay 200ms --cancel 99%
+
+  # A long timeout that is nearly always cancelled early
+  punctual load --kind context --rate 50k --delay 10s --cancel 99.9% --cancel-after 5ms
+
+  # A heartbeat on each of 10,000 connections
+  punctual load --kind every --pending 10k --delay 1s
+
+  # Sessions that expire by key, among a million others
+  punctual load --kind keyed --rate 20k --delay 1s..2s --pending 1M
 
   # Idle timeouts that traffic pushes back, among a million quiet connections
   punctual load --rate 20k --delay 1s..2s --resets 5 --pending 1M
@@ -48,24 +65,25 @@ each in a process of its own. The first Ctrl-C ends the run and reports what ran
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	s, kinds := &f.Spec, []string{load.KindFunc, load.KindChan, load.KindContext}
+	s, kinds := &f.Spec, load.Kinds
 	count, duration := spelling.ParseCount, spelling.ParseDuration
 	cmd.Flags().SortFlags = false
 	define(cmd, flag{"peers", "LIST", peer.Punctual + "," + peer.Time, "any of " + strings.Join(peers.Names(), ", "), peers.Names()}, &f.Peers, peerList(peers))
 	define(cmd, flag{"kind", "KIND", load.KindFunc, "kind of timer: " + strings.Join(kinds, ", "), kinds}, &s.Kind,
-		oneOf(kinds, map[string]string{"callback": load.KindFunc, "channel": load.KindChan, "ctx": load.KindContext}))
+		oneOf(kinds, otherKindNames))
 	define(cmd, flag{name: "rate", kind: "N", initial: "10k", usage: "new timers per second"}, &s.Rate, spelling.ParseRate)
 	define(cmd, flag{name: "duration", kind: "D", initial: "5s", usage: "how long each peer is given new timers"}, &s.Duration, duration)
-	define(cmd, flag{name: "delay", kind: "D|D..D", initial: "10ms..100ms", usage: "each timer's delay, or the range that it is drawn from"}, &f.delay, parseDelay)
-	define(cmd, flag{name: "cancel", kind: "PCT", usage: "percentage of timers that are stopped half-way"}, &s.Cancel, spelling.ParsePercent)
+	define(cmd, flag{name: "delay", kind: "D|D..D", initial: "10ms..100ms", usage: "each timer's delay (for every, its period), or the range that it is drawn from"}, &f.delay, parseDelay)
+	define(cmd, flag{name: "cancel", kind: "PCT", usage: "percentage of timers that are stopped, by default half-way"}, &s.Cancel, spelling.ParsePercent)
+	define(cmd, flag{name: "cancel-after", kind: "D", usage: "stop those this long after arming, in place of half-way"}, &s.CancelAfter, parsePositiveDuration)
 	define(cmd, flag{name: "resets", kind: "N", usage: "times that each timer is reset half-way, to its whole delay"}, &s.Resets, count)
-	define(cmd, flag{name: "pending", kind: "N", usage: "far timers that stand by and are not counted"}, &s.Pending, count)
+	define(cmd, flag{name: "pending", kind: "N", usage: "far timers that stand by and are not counted; for every, the number of heartbeats"}, &s.Pending, count)
 	define(cmd, flag{name: "work", kind: "D", usage: "how long each firing keeps a core busy"}, &s.Work, duration)
 	define(cmd, flag{name: "producers", kind: "N", initial: "1", usage: "goroutines that arm, reset and stop the timers"}, &s.Producers, count)
 	define(cmd, flag{name: "shards", kind: "N", usage: "the engine's shards (default one per core)"}, &s.Options.Shards, count)
 	define(cmd, flag{name: "workers", kind: "N", usage: "a fixed pool of this many workers (default elastic)"}, &s.Options.Workers, count)
 	cmd.Flags().BoolVar(&s.Options.Pin, "pin", false, "pin the engine's workers to CPUs")
-	define(cmd, flag{name: "slack", kind: "D", usage: "most lateness that the engine adds to merge wake-ups (default adaptive; 1ns: none)"}, &s.Options.Slack, duration)
+	define(cmd, flag{name: "slack", kind: "D", usage: "most lateness that the engine adds to merge wake-ups (default: the engine's; 1ns: none)"}, &s.Options.Slack, duration)
 	define(cmd, flag{name: "spin", kind: "D", usage: "how long the engine busy-waits before a deadline"}, &s.Options.Spin, duration)
 	define(cmd, flag{name: "max-p99", kind: "D", usage: "exit 1 if any peer's p99 lateness is above this"}, &f.maxP99, parsePositiveDuration)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print a line of JSON for each peer, in place of the report")
@@ -108,17 +126,23 @@ var optionsAsFlags = strings.NewReplacer("engine: ", "", "Options.Shards", "--sh
 	"Options.Pin", "--pin", "Options.Slack", "--slack", "Options.Spin", "--spin")
 
 func (f *loadFlags) run(cmd *cobra.Command) error {
+	if f.Spec.Kind == load.KindEvery && !cmd.Flags().Changed("rate") {
+		f.Spec.Rate = 0 // the default is for the other kinds
+	}
 	if err := f.check(); err != nil {
 		return err
 	}
-	ctx, stop := interruptible(cmd)
+	ctx, stop := interruptible(cmd.Context())
 	defer stop()
+	if forecast := f.Forecast(); forecast != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), forecast)
+	}
 	bar := newProgress(cmd.ErrOrStderr())
 	if bar != nil {
 		f.Progress = func(i int, now load.Progress) {
-			share := min(1, now.Elapsed.Seconds()/f.Spec.Duration.Seconds())
-			bar.show((float64(i)+share)/float64(len(f.Peers)), fmt.Sprintf("%s, %.0f s: %s armed, %s fired",
-				f.Peers[i].Name, now.Elapsed.Seconds(), quantity.Count(now.Scheduled), quantity.Count(now.Fired)))
+			share := min(1, now.Elapsed.Seconds()/f.Spec.Takes().Seconds())
+			bar.show((float64(i)+share)/float64(len(f.Peers)), fmt.Sprintf("%s, %.0f s: %s fired",
+				f.Peers[i].Name, now.Elapsed.Seconds(), quantity.Count(now.Fired)))
 		}
 		bar.show(0, "starting")
 	}
@@ -133,7 +157,11 @@ func (f *loadFlags) run(cmd *cobra.Command) error {
 
 func (f *loadFlags) print(w io.Writer, results *record.File) error {
 	if !f.json {
-		return report.Write(w, report.Text, report.Run{File: results})
+		if err := report.Write(w, report.Text, report.Run{File: results}); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintf(w, "\n%s\n", load.Verdict(results))
+		return err
 	}
 	for _, line := range load.Lines(results) {
 		if err := json.NewEncoder(w).Encode(line); err != nil {

@@ -4,40 +4,88 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 )
 
-// afterFunc arms a timer of any kind so that f runs when it fires.
+// Kinds of timer.
+const (
+	KindFunc    = "func"
+	KindChan    = "chan"
+	KindContext = "context"
+	KindEvery   = "every"
+	KindKeyed   = "keyed"
+	KindSleep   = "sleep"
+)
+
+// Kinds lists every kind of timer.
+var Kinds = []string{KindFunc, KindChan, KindContext, KindEvery, KindKeyed, KindSleep}
+
+// afterFunc arms a one-shot timer of any kind so that f runs when it fires.
 type afterFunc func(d time.Duration, f func()) peer.Timer
 
-// armer returns how p arms the timers of s.
-func (s Spec) armer(p peer.Peer) (afterFunc, error) {
-	funcs, hasFuncs := p.(peer.Funcs)
-	if !hasFuncs && s.Pending > 0 {
-		return nil, errors.New("it has no callback timers, which --pending needs; leave it out of --peers")
+// connect sets the functions through which r arms its kind of timer on p. It
+// fails if p lacks something that the load needs.
+func (r *run) connect(p peer.Peer) error {
+	kind := r.spec.Kind
+	if keys, ok := p.(peer.Keys); ok && kind == KindKeyed {
+		return r.connectKeys(keys)
 	}
-	if hasFuncs && s.Kind == KindFunc {
-		return funcs.AfterFunc, nil
+	if heartbeats, ok := p.(peer.Heartbeats); ok && kind == KindEvery {
+		r.every = heartbeats.Every
+		return nil
 	}
-	if channels, ok := p.(peer.Channels); ok && s.Kind == KindChan {
+	if r.arm = armer(p, kind); r.arm == nil {
+		return fmt.Errorf("it has no timers of --kind %s; leave it out of --peers, or write another kind", kind)
+	}
+	funcs, ok := p.(peer.Funcs)
+	if !ok && r.spec.Pending > 0 {
+		return errors.New("it has no callback timers, which --pending needs; leave it out of --peers")
+	}
+	fired := func() { r.farFired.Add(1) }
+	r.armFar = func(_ int, d time.Duration) { funcs.AfterFunc(d, fired) }
+	return nil
+}
+
+// armer returns how p arms a timer of a kind that needs no shared state, or nil
+// if it cannot.
+func armer(p peer.Peer, kind string) afterFunc {
+	if funcs, ok := p.(peer.Funcs); ok && kind == KindFunc {
+		return funcs.AfterFunc
+	}
+	if channels, ok := p.(peer.Channels); ok && kind == KindChan {
 		return func(d time.Duration, f func()) peer.Timer {
 			t := &chanTimer{f: f, stopped: make(chan struct{})}
 			t.timer, t.c = channels.NewTimer(d)
 			go t.wait()
 			return t
-		}, nil
+		}
 	}
-	if contexts, ok := p.(peer.Contexts); ok && s.Kind == KindContext {
+	if contexts, ok := p.(peer.Contexts); ok && kind == KindContext {
 		return func(d time.Duration, f func()) peer.Timer {
 			t := new(contextTimer)
 			t.ctx, t.cancel = contexts.WithTimeout(context.Background(), d)
 			go t.wait(f)
 			return t
-		}, nil
+		}
 	}
-	return nil, fmt.Errorf("it has no timers of --kind %s; leave it out of --peers, or write another kind", s.Kind)
+	if sleeper, ok := p.(peer.Sleepers); ok && kind == KindSleep {
+		return func(d time.Duration, f func()) peer.Timer {
+			t, deadline := new(sleepTimer), meter.Now()+d
+			go func() {
+				// The time that this goroutine took to start is no lateness.
+				sleeper.Sleep(deadline - meter.Now())
+				if !t.over.Swap(true) {
+					f()
+				}
+			}()
+			return t
+		}
+	}
+	return nil
 }
 
 // chanTimer is a channel timer with a goroutine that selects on it.
@@ -94,4 +142,15 @@ func (t *contextTimer) Stop() bool {
 
 func (*contextTimer) Reset(time.Duration) bool {
 	panic("load: Spec.Check lets no context be reset")
+}
+
+// sleepTimer is a goroutine that sleeps once.
+type sleepTimer struct{ over atomic.Bool }
+
+// Stop gives up on the sleep, which nothing can cut short. Only the end of a run
+// calls it.
+func (t *sleepTimer) Stop() bool { return !t.over.Swap(true) }
+
+func (*sleepTimer) Reset(time.Duration) bool {
+	panic("load: Spec.Check lets no sleep be reset")
 }

@@ -81,7 +81,7 @@ func warns(s record.Sample, text string) bool {
 
 func TestEveryTimerIsAccountedFor(t *testing.T) {
 	for _, name := range []string{peer.Time, peer.Punctual} {
-		for kind, resets := range map[string]int{KindFunc: 2, KindChan: 2, KindContext: 0} {
+		for kind, resets := range map[string]int{KindFunc: 2, KindChan: 2, KindContext: 0, KindKeyed: 2} {
 			t.Run(name+"/"+kind, func(t *testing.T) {
 				s := steady
 				s.Kind, s.Resets, s.Cancel, s.Producers, s.Pending = kind, resets, 30, 3, 100

@@ -111,7 +111,7 @@ func (p *producer) armNext(ctx context.Context) {
 	r, s := p.run, &p.run.spec
 	t := &timer{
 		run: r, armed: p.next, resets: int32(s.Resets),
-		delay:  s.MinDelay + time.Duration(p.random.Int64N(int64(s.MaxDelay-s.MinDelay)+1)),
+		delay:  s.drawDelay(p.random),
 		cancel: p.random.Float64()*100 < s.Cancel,
 	}
 	t.slot.Due = r.start + t.deadline()
@@ -123,8 +123,10 @@ func (p *producer) armNext(ctx context.Context) {
 	p.lastArmed = now
 
 	// A cancelled timer's deadline is waited for too, in case it fires after all.
-	if last := t.deadline() + time.Duration(s.Resets)*(t.delay/2); last <= s.Duration+longestDrain {
+	if last := t.deadline() + s.resetting(t.delay); last <= s.Duration+longestDrain {
 		p.busyUntil = max(p.busyUntil, last)
+	} else if stop := last - t.delay + s.stopAfter(t.delay); t.cancel && stop <= s.Duration+longestDrain {
+		p.busyUntil = max(p.busyUntil, stop) // the deadline is out of reach, but the stop is not
 	}
 	p.file(t, tickAfter(t.armed))
 	p.plan(p.index + int64(s.Producers))
@@ -135,8 +137,13 @@ func (p *producer) armNext(ctx context.Context) {
 
 // file puts t on the agenda, no sooner than the tick first.
 func (p *producer) file(t *timer, first int64) {
-	n := tickAfter(t.armed + t.delay/2)
-	if t.resets == 0 && !t.cancel {
+	var n int64
+	switch {
+	case t.resets > 0:
+		n = tickAfter(t.armed + t.delay/2)
+	case t.cancel:
+		n = tickAfter(t.armed + p.run.spec.stopAfter(t.delay))
+	default:
 		// Forgetting is in no hurry, so many timers share one wake-up for it.
 		n = (tickAfter(t.deadline())/longestNap + 1) * longestNap
 	}
@@ -144,7 +151,7 @@ func (p *producer) file(t *timer, first int64) {
 	p.agenda[n] = append(p.agenda[n], t)
 }
 
-// step makes the reset or stop that is planned for half-way through t's delay.
+// step makes the reset or stop that is next in t's plan, at the tick n.
 func (p *producer) step(t *timer, n int64) {
 	switch {
 	case t.resets > 0:

@@ -58,6 +58,8 @@ func (p *punctual) WithTimeout(parent context.Context, d time.Duration) (context
 	return p.engine.WithTimeout(parent, d)
 }
 
+func (p *punctual) Sleep(d time.Duration) { p.engine.Sleep(d) }
+
 func (p *punctual) Every(period time.Duration, f func()) (stop func()) {
 	return p.engine.Every(period, f).Stop
 }

@@ -54,7 +54,13 @@ type Contexts interface {
 	WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc)
 }
 
-// Heartbeats is a peer that calls a function periodically.
+// Sleepers is a peer that pauses the calling goroutine.
+type Sleepers interface {
+	Sleep(d time.Duration)
+}
+
+// Heartbeats is a peer that calls a function periodically. It keeps its phase,
+// and after an overrun makes one run at once and skips the others.
 type Heartbeats interface {
 	Every(period time.Duration, f func()) (stop func())
 }
@@ -83,6 +89,12 @@ type Keyed = interface {
 	// Cancel reports whether it kept the key from expiring, or true if it
 	// cannot tell.
 	Cancel(key int) bool
+}
+
+// KeyResetter is a Keyed that can move a key's deadline.
+type KeyResetter interface {
+	// Reset reports whether the key was pending. If not, it changes nothing.
+	Reset(key int, d time.Duration) bool
 }
 
 // Queues is a peer with a delay queue.

@@ -25,6 +25,8 @@ type keyedTimers struct{ timers *keyed.Timers[int, struct{}] }
 
 func (k keyedTimers) Set(key int, d time.Duration) { _, _, _ = k.timers.Set(key, struct{}{}, d) }
 
+func (k keyedTimers) Reset(key int, d time.Duration) bool { return k.timers.Reset(key, d) }
+
 func (k keyedTimers) Cancel(key int) bool {
 	_, ok := k.timers.Cancel(key)
 	return ok

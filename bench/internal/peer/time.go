@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/punctual/punctual/bench/internal/meter"
 )
 
 // stdlib is the standard library, used as a careful program uses it.
@@ -32,29 +34,42 @@ func (*stdlib) WithTimeout(parent context.Context, d time.Duration) (context.Con
 	return context.WithTimeout(parent, d)
 }
 
+func (*stdlib) Sleep(d time.Duration) { time.Sleep(d) }
+
 // Every re-arms one timer, which is cheaper than a goroutine on a ticker.
 func (*stdlib) Every(period time.Duration, f func()) (stop func()) {
-	var (
-		mu      sync.Mutex
-		timer   *time.Timer
-		stopped bool
-	)
-	mu.Lock()
-	defer mu.Unlock()
-	timer = time.AfterFunc(period, func() {
-		f()
-		mu.Lock()
-		defer mu.Unlock()
-		if !stopped {
-			timer.Reset(period)
-		}
-	})
-	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		stopped = true
-		timer.Stop()
+	h := &heartbeat{f: f, origin: meter.Now(), period: period}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.timer = time.AfterFunc(period, h.run)
+	return h.stop
+}
+
+type heartbeat struct {
+	f              func()
+	origin, period time.Duration
+
+	mu      sync.Mutex // guards the rest
+	timer   *time.Timer
+	stopped bool
+}
+
+func (h *heartbeat) run() {
+	now := meter.Now()
+	next := now + h.period - (now-h.origin)%h.period
+	h.f()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.stopped {
+		h.timer.Reset(next - meter.Now())
 	}
+}
+
+func (h *heartbeat) stop() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stopped = true
+	h.timer.Stop()
 }
 
 // Repeat gives the plan a goroutine on a ticker. It ends at the first tick after
@@ -100,6 +115,20 @@ func (m *lockedMap) Set(key int, d time.Duration) {
 		}
 	})
 	m.timers[key] = t
+}
+
+func (m *lockedMap) Reset(key int, d time.Duration) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	t := m.timers[key]
+	if t == nil {
+		return false
+	}
+	pending := t.Reset(d)
+	if !pending {
+		t.Stop() // the callback is on its way, and will expire the key
+	}
+	return pending
 }
 
 func (m *lockedMap) Cancel(key int) bool {
