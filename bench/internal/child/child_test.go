@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
@@ -93,7 +92,7 @@ func send(t *testing.T, pid int, signal os.Signal) {
 	}
 }
 
-func TestAChildLeavesCtrlCToItsParent(t *testing.T) {
+func TestAChildLeavesSignalsToItsParent(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("no signals")
 	}
@@ -102,6 +101,7 @@ func TestAChildLeavesCtrlCToItsParent(t *testing.T) {
 	_, err := helper.Run(ctx, task{Do: "wait"}, Options[int]{Grace: time.Hour, OnNote: func(pid int) {
 		send(t, pid, os.Interrupt)
 		send(t, pid, syscall.SIGTERM)
+		send(t, pid, syscall.SIGHUP)
 		cancel()
 	}})
 	if err != nil {
@@ -109,30 +109,24 @@ func TestAChildLeavesCtrlCToItsParent(t *testing.T) {
 	}
 }
 
-func TestNoChildOutlivesItsParent(t *testing.T) {
-	signals := []os.Signal{os.Kill}
-	if runtime.GOOS != "windows" && !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
+func TestNoChildOutlivesAKilledParent(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, fatal := range signals {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		var held net.Conn
-		_, err = helper.Run(t.Context(), task{"delegate", listener.Addr().String()}, Options[int]{OnNote: func(parent int) {
-			held, _ = listener.Accept()
-			send(t, parent, fatal)
-		}})
-		if err == nil || held == nil {
-			t.Fatalf("%v: the parent gave %v, and its child the connection %v", fatal, err, held)
-		}
-		_ = held.SetDeadline(time.Now().Add(2 * time.Minute))
-		if _, err := held.Read(make([]byte, 1)); errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("the child lives on after its parent's %v", fatal)
-		}
-		if err := errors.Join(held.Close(), listener.Close()); err != nil {
-			t.Error(err)
-		}
+	var held net.Conn
+	_, err = helper.Run(t.Context(), task{"delegate", listener.Addr().String()}, Options[int]{OnNote: func(parent int) {
+		held, _ = listener.Accept()
+		send(t, parent, os.Kill)
+	}})
+	if err == nil || held == nil {
+		t.Fatalf("the parent gave %v, and its child the connection %v", err, held)
+	}
+	_ = held.SetDeadline(time.Now().Add(2 * time.Minute))
+	if _, err := held.Read(make([]byte, 1)); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the child lives on")
+	}
+	if err := errors.Join(held.Close(), listener.Close()); err != nil {
+		t.Error(err)
 	}
 }

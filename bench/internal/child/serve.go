@@ -29,7 +29,7 @@ func (r Role[Order, Note, Result]) Serve(work func(ctx context.Context, order Or
 func (r Role[Order, Note, Result]) serve(encoded string, work func(context.Context, Order, func(Note)) (Result, error)) error {
 	// A terminal and timeout(1) signal the whole process group. The parent
 	// decides what that means.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	var order Order
 	// The variable is unset so that this child's own children do not take its role.
 	if err := errors.Join(json.Unmarshal([]byte(encoded), &order), os.Unsetenv(r.variable())); err != nil {
