@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/punctual/punctual/bench/internal/record"
 )
 
 // Names of the peers that marks and default runs refer to.
@@ -16,6 +18,9 @@ const (
 	Baseline = "baseline"
 	Time     = "time"
 )
+
+// longestName is what a results file holds.
+const longestName = record.MaxLabel
 
 // Spec names a peer and says how to start it.
 type Spec struct {
@@ -31,9 +36,12 @@ type Registry struct{ specs []Spec }
 // NewRegistry returns the built-in peers followed by extra.
 func NewRegistry(extra ...Spec) (*Registry, error) {
 	r := &Registry{specs: builtIn()}
+	if room := record.MaxPeers - len(r.specs); len(extra) > room {
+		return nil, fmt.Errorf("%d peers were added, but a results file has room for %d", len(extra), room)
+	}
 	for _, s := range extra {
-		if s.Name == "" || strings.ContainsFunc(s.Name, notInName) {
-			return nil, fmt.Errorf("peer name %q: use ASCII letters, digits, '-', '_' and '.'", s.Name)
+		if s.Name == "" || len(s.Name) > longestName || strings.ContainsFunc(s.Name, notInName) {
+			return nil, fmt.Errorf("peer name %q: use up to %d ASCII letters, digits, '-', '_' and '.'", s.Name, longestName)
 		}
 		if s.Open == nil {
 			return nil, fmt.Errorf("peer %q has no function that opens it", s.Name)

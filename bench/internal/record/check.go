@@ -1,25 +1,16 @@
 package record
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 )
 
-// mostObjects bounds the memory that decoding takes: three bytes of JSON can
-// make a sample of 150. A full run has a few objects in each kilobyte.
-const mostObjects = 1 << 20
-
-func checkShape(data []byte) error {
-	if bytes.Count(data, []byte("{")) > mostObjects {
-		return fmt.Errorf("too large: a results file has at most %d JSON objects", mostObjects)
-	}
-	return nil
-}
-
 func (f *File) check() error {
 	if f.Kind != KindBench && f.Kind != KindLoad {
 		return fmt.Errorf("its kind is %.40q, not %q or %q", f.Kind, KindBench, KindLoad)
+	}
+	if p := f.StolenPercent; p != nil && (*p < 0 || *p > 100) {
+		return fmt.Errorf("its stolen share is %g%%, not 0 to 100", *p)
 	}
 	seen := make(map[string]bool)
 	for _, r := range f.Rows {

@@ -19,21 +19,24 @@ const (
 
 // File is one run.
 type File struct {
-	Tool        string    `json:"tool"`
-	Format      int       `json:"format"`
-	Kind        string    `json:"kind"`
-	Name        string    `json:"name"` // the user's text, unescaped
-	Started     time.Time `json:"started"`
-	Seconds     float64   `json:"seconds"`
-	Command     []string  `json:"command"`
-	Seed        uint64    `json:"seed"`
-	GoVersion   string    `json:"go_version"`
-	Commit      string    `json:"commit"` // empty if the build did not say
-	Machine     Machine   `json:"machine"`
-	Interrupted bool      `json:"interrupted,omitempty"`
-	Warnings    []string  `json:"warnings,omitempty"`
-	Marks       []Mark    `json:"marks,omitempty"`
-	Rows        []Row     `json:"rows"`
+	Tool      string    `json:"tool"`
+	Format    int       `json:"format"`
+	Kind      string    `json:"kind"`
+	Name      string    `json:"name"` // the user's text, unescaped
+	Started   time.Time `json:"started"`
+	Seconds   float64   `json:"seconds"`
+	Command   []string  `json:"command"`
+	Seed      uint64    `json:"seed"`
+	GoVersion string    `json:"go_version"`
+	Commit    string    `json:"commit"` // empty if the build did not say
+	Machine   Machine   `json:"machine"`
+	// StolenPercent is the share of the cores' time that the host of a virtual
+	// machine gave to others during the run. It is nil if that is not known.
+	StolenPercent *float64 `json:"stolen_percent,omitempty"`
+	Interrupted   bool     `json:"interrupted,omitempty"`
+	Warnings      []string `json:"warnings,omitempty"`
+	Marks         []Mark   `json:"marks,omitempty"`
+	Rows          []Row    `json:"rows"`
 }
 
 // Row is one workload with one set of parameters. A load run has one row.
@@ -57,6 +60,9 @@ type Sample struct {
 	CPUSeconds   float64  `json:"cpu_seconds"`
 	PeakRSSBytes int64    `json:"peak_rss_bytes"`
 	Warnings     []string `json:"warnings,omitempty"`
+	// Overloaded says that the peer did not keep up with the load, so that its
+	// figures depend on how long the run was.
+	Overloaded bool `json:"overloaded,omitempty"`
 }
 
 // Direction says which way a metric improves.
@@ -108,14 +114,6 @@ func (a *Account) Add(b Account) {
 	a.Early += b.Early
 }
 
-// Balanced returns a with Lost and Doubled worked out from its totals: an arming
-// with no outcome is lost, and an outcome with no arming is doubled.
-func (a Account) Balanced() Account {
-	open := a.Scheduled - a.Canceled - a.Fired
-	a.Lost, a.Doubled = max(open, 0), max(-open, 0)
-	return a
-}
-
 // Sound reports whether no timer was lost, doubled or early.
 func (a Account) Sound() bool { return a.Lost == 0 && a.Doubled == 0 && a.Early == 0 }
 
@@ -131,6 +129,9 @@ type Mark struct {
 	AtMost bool     `json:"at_most"`
 	Must   *float64 `json:"must,omitempty"` // nil: published, win or lose
 	Goal   *float64 `json:"goal,omitempty"`
+	// Overloaded names a peer whose overload makes Measured meaningless: the
+	// project's own if that was overloaded, or else its rival.
+	Overloaded string `json:"overloaded,omitempty"`
 }
 
 // Meets reports whether the measured figure reaches bound, which is m.Must or

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"compress/gzip"
 	"encoding/json"
 	"math"
 	"os"
@@ -48,6 +49,16 @@ func write(t *testing.T, text string) string {
 	return path
 }
 
+func gzipped(t *testing.T, text string) string {
+	t.Helper()
+	var out strings.Builder
+	w, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
+	if _, err := w.Write([]byte(text)); err != nil || w.Close() != nil {
+		t.Fatal("gzip failed")
+	}
+	return out.String()
+}
+
 func exampleText(t *testing.T) string {
 	t.Helper()
 	data, err := json.Marshal(example())
@@ -86,7 +97,7 @@ func TestReadAcceptsOtherEncodingsAndNewKeys(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, text := range map[string]string{"BOM": "\uFEFF" + good, "UTF-16": wide, "CRLF": good + "\r\n", "new key": `{"later":[1],` + good[1:]} {
+	for name, text := range map[string]string{"BOM": "\uFEFF" + good, "UTF-16": wide, "gzip": gzipped(t, good), "CRLF": good + "\r\n", "new key": `{"later":[1],` + good[1:]} {
 		if f, err := Read(write(t, text)); err != nil || f.Name != example().Name {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -103,6 +114,9 @@ func TestReadNamesTheCause(t *testing.T) {
 	}
 	for _, c := range []struct{ name, text, want string }{
 		{"empty", " \n", "empty"},
+		{"cut gzip", gzipped(t, good)[:40], "cannot be read to its end"},
+		{"small gzip of much", gzipped(t, good+strings.Repeat(" ", MaxBytes)), "too large"},
+		{"stolen share", edit(`"rows":[`, `"stolen_percent":-1,"rows":[`), "stolen share"},
 		{"text", "goos: linux", "not a results file"},
 		{"array", "[1]", "not a results file"},
 		{"line of load --json", `{"format":1,"peer":"time"}`, "not a results file"},
@@ -120,7 +134,7 @@ func TestReadNamesTheCause(t *testing.T) {
 		{"huge maximum", edit(`"max":100`, `"max":9223372036854775807`), "maximum"},
 		{"negative count", edit(`[1,1]`, `[1,-1]`), "counts"},
 		{"overflowing counts", edit(`[1,1]`, `[1,9223372036854775807]`), "counts"},
-		{"swarm of objects", edit(`"samples":[`, `"samples":[`+strings.Repeat("{},", mostObjects)), "too large"},
+		{"swarm of objects", edit(`"samples":[`, `"samples":[`+strings.Repeat("{},", maxObjects)), "too large"},
 	} {
 		path := write(t, c.text)
 		_, err := Read(path)

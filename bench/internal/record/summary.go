@@ -34,7 +34,10 @@ func (r Row) Summary(peer, metric string) (Summary, bool) {
 	var sum Summary
 	var values []float64
 	for _, s := range r.Samples {
-		if m, ok := s.Metric(metric); ok && s.Peer == peer {
+		if s.Peer != peer {
+			continue
+		}
+		if m, ok := s.Metric(metric); ok {
 			sum.Metric = m
 			values = append(values, m.Value)
 		}
@@ -71,4 +74,20 @@ func (r Row) Timers(peer string) Account {
 		}
 	}
 	return total
+}
+
+// Overloaded reports whether the peer was overloaded in at least half of its
+// repetitions, and so in its medians.
+func (r Row) Overloaded(peer string) bool {
+	var all, overloaded int
+	for _, s := range r.Samples {
+		if s.Peer != peer {
+			continue
+		}
+		all++
+		if s.Overloaded {
+			overloaded++
+		}
+	}
+	return overloaded > 0 && 2*overloaded >= all
 }

@@ -6,13 +6,11 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/punctual/punctual/bench/internal/quantity"
-	"github.com/punctual/punctual/bench/internal/record"
 )
 
 // pointsPerNine trades a percentile curve's smoothness for its file's size.
@@ -21,11 +19,10 @@ const pointsPerNine = 10
 // percentileChart plots each value against 1/(1-p), which gives every further
 // nine the same width. A curve ends where its samples do.
 func percentileChart(id, name string, all []distribution) chart {
-	c := chart{
-		Title: fmt.Sprintf("%s: %s by percentile", id, name),
+	c := panel{
+		title: fmt.Sprintf("%s: %s by percentile", id, name),
 		x:     axis{title: "percentile", log: true, ticks: plot.TickerFunc(percentileTicks)},
 		y:     axis{title: name, log: true, ticks: logTicks(roundNanos)},
-		lines: true,
 	}
 	for _, d := range all {
 		line, h, count := curve{series: d.series}, d.HDR(), float64(d.Count())
@@ -36,8 +33,11 @@ func percentileChart(id, name string, all []distribution) chart {
 		line.points = append(line.points, plotter.XY{X: count, Y: float64(max(1, d.Max))})
 		c.curves = append(c.curves, line)
 	}
-	return c
+	return c.alone()
 }
+
+// alone returns a chart of one panel.
+func (c *panel) alone() chart { return chart{Title: c.title, panels: []panel{*c}} }
 
 func percentileTicks(_, highest float64) []plot.Tick {
 	ticks := []plot.Tick{{Value: 2, Label: "50%"}}
@@ -49,13 +49,7 @@ func percentileTicks(_, highest float64) []plot.Tick {
 
 // overviewCharts returns the charts that draw on several rows.
 func overviewCharts(all []*study) []chart {
-	charts := slices.Concat(sweepCharts(all, "cpus", "cores"), sweepCharts(all, "pending", "pending timers"))
-	for _, st := range all {
-		if c, ok := priceChart(st); ok {
-			charts = append(charts, c)
-		}
-	}
-	return charts
+	return slices.Concat(rateCharts(all), sweepCharts(all, "cpus", "cores"), sweepCharts(all, "pending", "pending timers"))
 }
 
 // sweepCharts plots throughput for each workload whose rows differ in param
@@ -94,10 +88,10 @@ func sweepCharts(all []*study, param, title string) []chart {
 
 func sweepChart(set []*study, param, title string) chart {
 	slices.SortFunc(set, func(a, b *study) int { return cmp.Compare(a.Params[param], b.Params[param]) })
-	c := chart{
-		Title: fmt.Sprintf("%s: throughput by %s", set[0].Workload, title),
+	c := panel{
+		title: fmt.Sprintf("%s: throughput by %s", set[0].Workload, title),
 		y:     axis{title: "million operations per second", ticks: plot.DefaultTicks{}},
-		lines: true, dots: true,
+		dots:  true,
 	}
 	var ticks plot.ConstantTicks
 	for _, st := range set {
@@ -110,35 +104,5 @@ func sweepChart(set []*study, param, title string) chart {
 		}
 	}
 	c.x = axis{title: title, log: true, ticks: ticks}
-	return c
-}
-
-// priceChart shows what each peer pays in CPU for its lateness.
-func priceChart(st *study) (chart, bool) {
-	c := chart{
-		Title: st.ID + ": CPU against " + st.delay(),
-		x:     axis{title: st.title("p99") + " (a dot for each repetition; lower left is better)", log: true, ticks: logTicks(roundNanos)},
-		y:     axis{title: "CPU, of one core", ticks: plot.TickerFunc(percentTicks)},
-		dots:  true,
-	}
-	for _, s := range st.series {
-		for _, sample := range s.row.Samples {
-			cpu, hasCPU := sample.Metric("cpu")
-			p99, hasP99 := sample.Metric("p99")
-			if sample.Peer == s.peer && hasCPU && hasP99 && cpu.Unit == record.Percent {
-				c.add(s, max(1, p99.Value), cpu.Value)
-			}
-		}
-	}
-	return c, len(c.curves) > 0
-}
-
-func percentTicks(lowest, highest float64) []plot.Tick {
-	ticks := plot.DefaultTicks{}.Ticks(lowest, highest)
-	for i, t := range ticks {
-		if !t.IsMinor() {
-			ticks[i].Label = strconv.FormatFloat(t.Value, 'g', 6, 64) + "%"
-		}
-	}
-	return ticks
+	return c.alone()
 }

@@ -63,6 +63,9 @@ func about(run Run, tag string) section {
 		{Name: "Build", Value: run.GoVersion + ", commit " + cmp.Or(run.Commit, "unknown")},
 		{Name: "Run", Value: fmt.Sprintf("%s, %s s, seed %d", run.Started.UTC().Format(time.DateTime+" MST"), quantity.Digits(run.Seconds), run.Seed)},
 	}}
+	if run.StolenPercent != nil {
+		s.Facts = append(s.Facts, fact{Name: "Stolen", Value: fmt.Sprintf("%.2f%% of the cores' time, by the host", *run.StolenPercent)})
+	}
 	if tag != "" {
 		s.Title = tag + ": " + run.Path
 		if run.Name != "" {
@@ -92,12 +95,13 @@ func shellLine(command []string) string {
 func detail(st *study, runs []Run) section {
 	s := section{Title: st.ID}
 	lines := extras
+	differ := slices.ContainsFunc(st.series, func(s series) bool { return s.row.About != st.About })
 	for _, one := range st.series {
 		if runs[one.run].Kind == record.KindLoad || !one.row.Timers(one.peer).Sound() {
 			lines = slices.Concat(extras, accountLines)
 		}
 		note := one.row.About
-		if slices.ContainsFunc(st.series, func(o series) bool { return o.row.About != note }) {
+		if differ {
 			note = one.tag + ": " + note
 		}
 		s.Notes = append(s.Notes, note)

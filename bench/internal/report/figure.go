@@ -19,7 +19,7 @@ var metricTitles = map[string]string{
 	"bytes": "heap per timer", "retained": "heap left per task", "peak-rss": "peak memory",
 	"done": "until the last has run", "worst": "worst lateness", "longest-call": "longest call",
 	"skipped": "runs skipped", "request-cpu": "CPU per request", "all-timed-out": "until all have timed out",
-	"delivered": "ticks delivered", "work": "buffers passed",
+	"heartbeats": "heartbeats answered", "delivered": "ticks delivered", "work": "buffers passed",
 	"reply-p50": "p50 without the generator's lag", "reply-p99": "p99 without the generator's lag",
 }
 
@@ -88,6 +88,11 @@ func (s series) versus(rival series, metric string) cell {
 	theirs, ok2 := rival.row.Summary(rival.peer, metric)
 	if !ok || !ok2 || ours.Better == record.Neither || ours.Unit != theirs.Unit {
 		return cell{Text: absent}
+	}
+	for _, one := range []series{s, rival} {
+		if one.row.Overloaded(one.peer) {
+			return cell{Text: one.label() + " overloaded"}
+		}
 	}
 	low, high := min(ours.Value, theirs.Value), max(ours.Value, theirs.Value)
 	// A count such as allocations per operation is never quite zero.

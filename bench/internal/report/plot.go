@@ -19,10 +19,12 @@ import (
 )
 
 const (
-	chartWidth  = 520 * vg.Length(1)
-	chartHeight = 280 * vg.Length(1)
-	legendWidth = 115 * vg.Length(1)
+	// The sizes of a chart, in points. Its panels share the width.
+	narrowChart = 520 * vg.Length(1) // with one panel
+	wideChart   = 760 * vg.Length(1)
+	chartHeight = 300 * vg.Length(1)
 	chartMargin = 8 * vg.Length(1)
+	legendWidth = 115 * vg.Length(1)
 
 	// largestPlotted keeps a damaged file's figures from overflowing an axis.
 	largestPlotted = 1e18
@@ -41,12 +43,22 @@ var (
 	hollowShapes = []draw.GlyphDrawer{draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}}
 )
 
+// chart is one picture: panels side by side, and one legend for them all.
 type chart struct {
-	Title       string
-	file        string
-	x, y        axis
-	curves      []curve
-	lines, dots bool
+	Title  string
+	file   string
+	panels []panel
+}
+
+// Wide is for the HTML template.
+func (c chart) Wide() bool { return len(c.panels) > 1 }
+
+// panel is one pair of axes.
+type panel struct {
+	title  string
+	x, y   axis
+	curves []curve
+	dots   bool // at each point of the lines
 }
 
 // axis starts at zero, unless it is logarithmic.
@@ -54,6 +66,9 @@ type axis struct {
 	title string
 	log   bool
 	ticks plot.Ticker
+	// shown are values that the axis covers beside its own data's, so that two
+	// panels can have the same scale.
+	shown []float64
 }
 
 type curve struct {
@@ -62,7 +77,7 @@ type curve struct {
 }
 
 // add adds a point to the curve of s.
-func (c *chart) add(s series, x, y float64) {
+func (c *panel) add(s series, x, y float64) {
 	i := slices.IndexFunc(c.curves, func(o curve) bool { return o.label() == s.label() })
 	if i < 0 {
 		i, c.curves = len(c.curves), append(c.curves, curve{series: s})
@@ -71,50 +86,72 @@ func (c *chart) add(s series, x, y float64) {
 }
 
 func (c chart) svg() ([]byte, error) {
-	p, legend := plot.New(), plot.NewLegend()
-	p.Title.Text, p.Title.Padding = oneLine(c.Title), chartMargin
+	width := narrowChart
+	if c.Wide() {
+		width = wideChart
+	}
+	canvas := vgsvg.New(width, chartHeight)
+	whole := draw.New(canvas)
+	whole.SetColor(color.White) // a dark page would hide the labels
+	whole.Fill(whole.Path())
+
+	legend := plot.NewLegend()
 	legend.Top, legend.Left, legend.Padding, legend.YOffs = true, true, 3, -3*chartMargin
-	sans := func(size vg.Length, fonts ...*font.Font) {
-		for _, f := range fonts {
-			f.Variant, f.Size = "Sans", size
+	sans(10, &legend.TextStyle.Font)
+	listed := make(map[string]bool)
+	list := func(label string, marks []plot.Thumbnailer) {
+		if !listed[label] {
+			listed[label] = true
+			legend.Add(oneLine(label), marks...)
 		}
 	}
+	area := draw.Crop(whole, chartMargin, -legendWidth-chartMargin, chartMargin, -chartMargin)
+	tiles := draw.Tiles{Rows: 1, Cols: len(c.panels), PadX: 2 * chartMargin}
+	for i, one := range c.panels {
+		p, err := one.plot(list)
+		if err != nil {
+			return nil, err
+		}
+		p.Draw(tiles.At(area, i, 0))
+	}
+	legend.Draw(draw.Crop(whole, width-legendWidth, 0, 0, -chartMargin))
+	var out bytes.Buffer
+	_, err := canvas.WriteTo(&out)
+	return out.Bytes(), err
+}
+
+// plot passes each curve to list, for the legend.
+func (c *panel) plot(list func(label string, marks []plot.Thumbnailer)) (*plot.Plot, error) {
+	p := plot.New()
+	p.Title.Text, p.Title.Padding = oneLine(c.title), chartMargin
 	sans(12, &p.Title.TextStyle.Font)
-	sans(10, &p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font)
-	sans(9, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font, &legend.TextStyle.Font)
+	sans(10, &p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font)
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{Y: 228}, color.Gray{Y: 228}
 	p.Add(grid)
-
 	for _, one := range c.curves {
 		line, dots, err := plotter.NewLinePoints(one.points)
 		if err != nil {
 			return nil, err
 		}
 		style(one.series, line, dots)
-		var shown []plot.Thumbnailer
-		if c.lines {
-			p.Add(line)
-			shown = append(shown, line)
-		}
+		p.Add(line)
+		marks := []plot.Thumbnailer{line}
 		if c.dots || len(one.points) == 1 {
 			p.Add(dots)
-			shown = append(shown, dots)
+			marks = append(marks, dots)
 		}
-		legend.Add(oneLine(one.label()), shown...)
+		list(one.label(), marks)
 	}
 	c.x.apply(&p.X)
 	c.y.apply(&p.Y)
+	return p, nil
+}
 
-	canvas := vgsvg.New(chartWidth, chartHeight)
-	whole := draw.New(canvas)
-	whole.SetColor(color.White) // a dark page would hide the labels
-	whole.Fill(whole.Path())
-	p.Draw(draw.Crop(whole, chartMargin, -legendWidth-chartMargin, chartMargin, -chartMargin))
-	legend.Draw(draw.Crop(whole, chartWidth-legendWidth, 0, 0, -chartMargin))
-	var out bytes.Buffer
-	_, err := canvas.WriteTo(&out)
-	return out.Bytes(), err
+func sans(size vg.Length, fonts ...*font.Font) {
+	for _, f := range fonts {
+		f.Variant, f.Size = "Sans", size
+	}
 }
 
 func style(s series, line *plotter.Line, dots *plotter.Scatter) {
@@ -132,6 +169,9 @@ func style(s series, line *plotter.Line, dots *plotter.Scatter) {
 // apply sets up dst, which knows the range of the data, with a little room.
 func (a axis) apply(dst *plot.Axis) {
 	dst.Label.Text, dst.Tick.Marker = oneLine(a.title), a.ticks
+	for _, v := range a.shown {
+		dst.Min, dst.Max = min(dst.Min, v), max(dst.Max, v)
+	}
 	if !a.log {
 		dst.Min, dst.Max = 0, max(dst.Max*1.08, 1e-3)
 		return

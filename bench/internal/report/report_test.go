@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
 
 	"github.com/punctual/punctual/bench/internal/record"
 )
@@ -135,8 +137,8 @@ func TestBenchstatReadsEverySample(t *testing.T) {
 
 func TestPageHoldsItsPlots(t *testing.T) {
 	page := render(t, HTML, fixture(t))
-	if n := strings.Count(page, `src="data:image/svg`); n != 4 || strings.Count(page, "src=") != n || strings.Contains(page, "<script") {
-		t.Errorf("the page holds %d plots, want 4, and must need nothing else", n)
+	if n := strings.Count(page, `src="data:image/svg`); n != 3 || strings.Count(page, "src=") != n || strings.Contains(page, "<script") {
+		t.Errorf("the page holds %d plots, want 3, and must need nothing else", n)
 	}
 }
 
@@ -151,7 +153,7 @@ func TestSavedMarkdownLinksItsPlots(t *testing.T) {
 	}
 	for _, name := range []string{
 		"churn-throughput-by-cores", "churn-throughput-by-pending-timers",
-		"lateness-rate-1000-cpu-against-lateness", "lateness-rate-1000-lateness-by-percentile",
+		"lateness-rate-1000-lateness-by-percentile",
 	} {
 		shows(t, string(text), "](my%20run-plots/"+name+".svg)")
 		data, err := os.ReadFile(filepath.Join(dir, "my run-plots", name+".svg"))
@@ -176,5 +178,63 @@ func TestALogAxisHoldsItsDataAndTwoLabels(t *testing.T) {
 		if len(labels) < 2 || dst.Min >= v || dst.Max <= v {
 			t.Fatalf("%v lies on an axis from %v to %v, with the labels %v", v, dst.Min, dst.Max, labels)
 		}
+	}
+}
+
+func TestStolenTimeIsShownAndWarnedOf(t *testing.T) {
+	run := fixture(t)
+	if text := render(t, Text, run); strings.Contains(text, "Stolen") {
+		t.Error("a file without a stolen share shows one")
+	}
+	for share, warns := range map[float64]bool{2: false, 2.25: true} {
+		run.StolenPercent = &share
+		text := render(t, Text, run)
+		shows(t, text, fmt.Sprintf("Stolen: %.2f%%", share))
+		if strings.Contains(text, "warning: the host stole") != warns {
+			t.Errorf("at %v%%, the warning is there: %v", share, !warns)
+		}
+	}
+}
+
+func TestAnOverloadedPeerGetsNoRatio(t *testing.T) {
+	run := fixture(t)
+	run.Rows = run.Rows[3:]
+	for i, s := range run.Rows[0].Samples {
+		run.Rows[0].Samples[i].Overloaded = s.Peer == "time" && s.Repetition == 1
+	}
+	run.Marks = []record.Mark{
+		{Title: "theirs", Unit: record.Times, Measured: 777, Must: new(2.0), Overloaded: "time"},
+		{Title: "ours", Unit: record.Times, Measured: 777, Must: new(2.0), Overloaded: "punctual"},
+	}
+	text := render(t, Text, run)
+	shows(t, text, "6.24% ±8% time overloaded", "theirs time overloaded ≥ 2.00× -", "ours punctual overloaded ≥ 2.00× MISSED", "0 met, 1 missed, 1 with no ratio")
+	if strings.Contains(text, "× better") || strings.Contains(text, "777") {
+		t.Errorf("a ratio is left in\n%s", text)
+	}
+}
+
+func TestTheSweepIsOnePlot(t *testing.T) {
+	run := fixture(t)
+	row := run.Rows[3]
+	run.Rows = nil
+	for _, rate := range []int64{100_000, 100, 3000} {
+		row.ID, row.Workload, row.Params = fmt.Sprint("sweep/rate=", rate), "sweep", map[string]int64{"rate": rate}
+		run.Rows = append(run.Rows, row)
+	}
+	charts := overviewCharts(studies([]Run{run}))
+	if len(charts) != 1 || len(charts[0].panels) != 3 {
+		t.Fatalf("got %d charts", len(charts))
+	}
+	for i, metric := range []string{"p50", "p99", "cpu"} {
+		for _, c := range charts[0].panels[i].curves {
+			want, _ := row.Summary(c.peer, metric)
+			if !slices.Equal(c.points, plotter.XYs{{X: 100, Y: want.Value}, {X: 3000, Y: want.Value}, {X: 100_000, Y: want.Value}}) {
+				t.Errorf("%s of %s is plotted at %v", metric, c.peer, c.points)
+			}
+		}
+	}
+	svg, err := charts[0].svg()
+	if text := string(svg); err != nil || strings.Count(text, ">time<") != 1 || !strings.Contains(text, ">10k<") {
+		t.Errorf("the plot needs one legend, and short rates: %v", err)
 	}
 }

@@ -3,7 +3,9 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/quantity"
 	"github.com/punctual/punctual/bench/internal/record"
 )
@@ -17,7 +19,7 @@ const (
 func (st *study) keyMetrics() []string {
 	var key []string
 	for i, name := range st.metrics() {
-		if i == 0 || name == "p99" || name == "reply-p99" || name == "cpu" {
+		if i == 0 || name == "p99" || name == "reply-p99" || name == "cpu" || name == "work" {
 			key = append(key, name)
 		}
 	}
@@ -96,26 +98,54 @@ func marks(runs []Run) section {
 	s := section{Title: "Marks"}
 	for i, run := range runs {
 		t := table{Head: []string{tagOf(runs, i), "measured", "must", "", "goal", ""}, Labels: 1}
-		var asked, met int
+		musts := make(map[outcome]int)
 		for _, m := range run.Marks {
-			t.Lines = append(t.Lines, slices.Concat(cells(m.Title, amount(m.Measured, m.Unit)),
+			measured := amount(m.Measured, m.Unit)
+			if m.Overloaded != "" {
+				measured = m.Overloaded + " overloaded"
+			}
+			t.Lines = append(t.Lines, slices.Concat(cells(m.Title, measured),
 				bound(m, m.Must, cell{"MISSED", bad}), bound(m, m.Goal, cell{Text: "not yet"})))
 			if m.Must != nil {
-				asked++
-				if m.Meets(m.Must) {
-					met++
-				}
+				musts[judge(m, m.Must)]++
 			}
 		}
-		if len(t.Lines) > 0 {
-			s.Tables = append(s.Tables, t)
-			s.Notes = append(s.Notes, fmt.Sprintf("%sMarks that must hold: %d met, %d missed.", prefix(runs, i), met, asked-met))
+		if len(t.Lines) == 0 {
+			continue
 		}
+		note := fmt.Sprintf("%sMarks that must hold: %d met, %d missed", prefix(runs, i), musts[met], musts[missed])
+		if n := musts[unjudged]; n > 0 {
+			note += fmt.Sprintf(", %d with no ratio because the rival was overloaded", n)
+		}
+		s.Tables, s.Notes = append(s.Tables, t), append(s.Notes, note+".")
 	}
 	return s
 }
 
-func bound(m record.Mark, limit *float64, missed cell) []cell {
+// outcome is how a mark stands against one of its bounds.
+type outcome int
+
+const (
+	met outcome = iota
+	missed
+	unjudged
+)
+
+// judge counts an overload of the project's own peer as a miss. A rival's
+// overload leaves no ratio to judge.
+func judge(m record.Mark, limit *float64) outcome {
+	switch {
+	case strings.HasPrefix(m.Overloaded, peer.Punctual):
+		return missed
+	case m.Overloaded != "":
+		return unjudged
+	case m.Meets(limit):
+		return met
+	}
+	return missed
+}
+
+func bound(m record.Mark, limit *float64, ifMissed cell) []cell {
 	if limit == nil {
 		return cells(absent, "")
 	}
@@ -123,10 +153,8 @@ func bound(m record.Mark, limit *float64, missed cell) []cell {
 	if m.AtMost {
 		sign = "≤ "
 	}
-	if !m.Meets(limit) {
-		return append(cells(sign+amount(*limit, m.Unit)), missed)
-	}
-	return append(cells(sign+amount(*limit, m.Unit)), cell{"met", good})
+	verdicts := [...]cell{met: {"met", good}, missed: ifMissed, unjudged: {Text: absent}}
+	return append(cells(sign+amount(*limit, m.Unit)), verdicts[judge(m, limit)])
 }
 
 func prefix(runs []Run, i int) string {
@@ -150,6 +178,10 @@ func verdict(all []*study, runs []Run) section {
 			quantity.Count(total.Scheduled), quantity.Count(total.Fired), quantity.Count(total.Canceled), faults(total)))
 		if run.Interrupted {
 			s.Warnings = append(s.Warnings, prefix(runs, i)+"the run was interrupted; this is what had run by then")
+		}
+		if p := run.StolenPercent; p != nil && *p > record.StolenLimit {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%sthe host stole %.2f%% of the cores' time; above %d%% the figures are noisy, so run again before you publish them",
+				prefix(runs, i), *p, record.StolenLimit))
 		}
 		for _, w := range run.Warnings {
 			s.Warnings = append(s.Warnings, prefix(runs, i)+w)

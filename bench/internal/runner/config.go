@@ -1,10 +1,14 @@
 package runner
 
-import "regexp"
+import (
+	"regexp"
+
+	"github.com/punctual/punctual/bench/internal/record"
+)
 
 // Limits on a Config.
 const (
-	MaxCount = 100
+	MaxCount = record.MaxRepetitions
 	MaxCPUs  = 1024
 	MaxBurst = 5_000_000
 	MinRate  = 10

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/punctual/punctual/bench/internal/peer"
+	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/bench/internal/workload"
 )
 
@@ -77,10 +78,26 @@ func NewPlan(reg *peer.Registry, cfg Config) (*Plan, error) {
 	if len(p.rows) == 0 {
 		return nil, fmt.Errorf("--peers: %s can run none of the chosen rows; try other peers or another --run", cmp.Or(strings.Join(cfg.Peers, ", "), "the added peers"))
 	}
+	if err := p.checkSize(); err != nil {
+		return nil, err
+	}
 	if len(cfg.CPUs) > 0 && slices.Max(cfg.CPUs) > runtime.NumCPU() {
 		p.warnings = append(p.warnings, fmt.Sprintf("--cpus asks for %d, but this process has %d cores", slices.Max(cfg.CPUs), runtime.NumCPU()))
 	}
 	return p, nil
+}
+
+// checkSize refuses a plan whose results no file would hold, before it has run.
+func (p *Plan) checkSize() error {
+	series := 0
+	for _, row := range p.rows {
+		series += len(row.Peers)
+	}
+	if len(p.rows) > record.MaxRows || series > record.MaxSeries {
+		return fmt.Errorf("--cpus and --peers make %d rows and %d pairs of a row and a peer, where a results file may have %d and %d; list fewer, or choose rows with --run",
+			len(p.rows), series, record.MaxRows, record.MaxSeries)
+	}
+	return nil
 }
 
 // ascending returns the numbers in order, without repeats.

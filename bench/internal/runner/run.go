@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/bench/internal/workload"
@@ -42,8 +41,8 @@ func (p *Plan) turns() []turn {
 // returns a record of what ran. If ctx ends, that is marked as interrupted. The
 // error tells of children that failed; the run goes on without their samples.
 func (p *Plan) Run(ctx context.Context, progress func(Progress)) (*record.File, error) {
-	began := time.Now()
 	f := record.New(record.KindBench, p.cfg.Name, p.cfg.Seed)
+	defer f.StartClock()()
 	f.Warnings = slices.Clone(p.warnings)
 	for _, row := range p.rows {
 		f.Rows = append(f.Rows, record.Row{ID: row.ID, Workload: row.Workload, About: row.About, Params: row.Params.Named(row.CPUs)})
@@ -71,7 +70,6 @@ func (p *Plan) Run(ctx context.Context, progress func(Progress)) (*record.File, 
 	}
 	f.Rows = slices.DeleteFunc(f.Rows, func(r record.Row) bool { return len(r.Samples) == 0 })
 	f.Marks = workload.Marks(f)
-	f.Seconds = time.Since(began).Seconds()
 	return f, errors.Join(failures...)
 }
 

@@ -75,6 +75,10 @@ func (p *Plan) ids() []string {
 }
 
 func TestBadConfigNamesTheFlag(t *testing.T) {
+	manyCPUs := make([]int, 100)
+	for i := range manyCPUs {
+		manyCPUs[i] = i + 1
+	}
 	for _, c := range []struct {
 		cfg  Config
 		want string
@@ -82,6 +86,7 @@ func TestBadConfigNamesTheFlag(t *testing.T) {
 		{Config{Count: -1}, "--count"},
 		{Config{Count: MaxCount + 1}, "--count"},
 		{Config{CPUs: []int{1, 0}}, "--cpus"},
+		{Config{CPUs: manyCPUs, Run: regexp.MustCompile(".")}, "--cpus"},
 		{Config{Burst: MaxBurst + 1}, "--burst"},
 		{Config{Rates: []int{MinRate - 1}}, "--rates"},
 		{Config{Rates: []int{MaxRate + 1}}, "--rates"},

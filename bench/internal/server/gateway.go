@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
@@ -18,96 +19,109 @@ type GatewayTimers interface {
 }
 
 // Gateway holds connections that are mostly idle. From its first message on,
-// each is pinged once a Period, and every message renews its idle timeout.
+// each is pinged once a period, and every message renews its idle timeout.
 type Gateway struct {
-	Timers GatewayTimers
-	Period time.Duration
-	// Beats is the number of heartbeats that each connection must get. Satisfied
-	// counts the connections that have had them; the others have lost one.
-	Beats     int64
-	Satisfied atomic.Int64
-	// Messages counts what the clients have sent.
-	Messages atomic.Int64
+	timers   GatewayTimers
+	period   time.Duration
+	beats    int64 // how many of each connection's heartbeats are counted
+	lateness *meter.Recorder
+	messages atomic.Int64
 
-	mu      sync.Mutex // guards account
-	account record.Account
+	// The account of the idle timers.
+	armed, canceled, fired atomic.Int64
+
+	mu     sync.Mutex      // guards series
+	series []ledger.Series // one for each connection so far; it never moves
 }
 
-// Account covers the heartbeats and idle timers of the connections that have ended.
-func (g *Gateway) Account() record.Account {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.account
+// NewGateway returns a gateway that serves up to the given number of
+// connections, and accounts for each one's heartbeats during its first window.
+func NewGateway(timers GatewayTimers, connections int, period, window time.Duration) *Gateway {
+	return &Gateway{
+		timers: timers, period: period, beats: int64(window / period),
+		lateness: meter.NewRecorder(), series: make([]ledger.Series, 0, connections),
+	}
+}
+
+// Messages returns how many pings the clients have answered.
+func (g *Gateway) Messages() int64 { return g.messages.Load() }
+
+// Wait returns once every connection has had its heartbeats, or they are lost.
+func (g *Gateway) Wait() {
+	ledger.Wait(ledger.Patience, func() int {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		a, _ := ledger.AuditSeries(g.series)
+		return cap(g.series) - len(g.series) + int(a.Lost)
+	})
+}
+
+// Audit returns the account of all timers, and the lateness of the heartbeats.
+// Call it once every Handle has returned.
+func (g *Gateway) Audit() (record.Account, record.Histogram) {
+	a, _ := ledger.AuditSeries(g.series)
+	a.Add(ledger.Far(g.armed.Load(), g.canceled.Load(), g.fired.Load()))
+	return a, g.lateness.Histogram()
 }
 
 // Handle serves conn until it ends.
 func (g *Gateway) Handle(conn net.Conn) {
-	message := make([]byte, 1)
-	if _, err := conn.Read(message); err != nil {
+	in, out := make([]byte, 1), []byte{ping}
+	if _, err := conn.Read(in); err != nil {
 		return
 	}
-	endBeats := g.beat(conn)
-	renew, endIdle := g.watchIdle(conn)
+	series, ok := g.admit()
+	if !ok {
+		return
+	}
+	defer g.timers.Every(g.period, func() {
+		series.Run(g.lateness)
+		_, _ = conn.Write(out) // a failure ends the read below too
+	})()
+	renew, stop := g.idleTimeout(conn)
+	defer stop()
 	for {
-		if _, err := conn.Read(message); err != nil {
-			break
+		if _, err := conn.Read(in); err != nil {
+			return
 		}
 		renew()
-		g.Messages.Add(1)
+		g.messages.Add(1)
 	}
-	beats, idle := endBeats(), endIdle()
+}
+
+// admit starts the series of a new connection, unless the gateway is full.
+func (g *Gateway) admit() (*ledger.Series, bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.account.Add(beats)
-	g.account.Add(idle)
-}
-
-// beat pings conn once a period, until end is called.
-func (g *Gateway) beat(conn net.Conn) (end func() record.Account) {
-	var beats, early atomic.Int64
-	message, origin := []byte{ping}, meter.Now()
-	stop := g.Timers.Every(g.Period, func() {
-		n := beats.Add(1)
-		if meter.Now() < origin+time.Duration(n)*g.Period {
-			early.Add(1)
-		}
-		if n == g.Beats {
-			g.Satisfied.Add(1)
-		}
-		_, _ = conn.Write(message) // a failure ends the read in Handle too
-	})
-	return func() record.Account {
-		stop()
-		a := record.Account{Early: early.Load(), Fired: beats.Load()}
-		if a.Fired < g.Beats {
-			a.Lost = 1
-		}
-		a.Scheduled = a.Fired + a.Lost
-		return a
+	n := len(g.series)
+	if n == cap(g.series) {
+		return nil, false
 	}
+	g.series = g.series[:n+1]
+	g.series[n].StartFor(g.period, g.beats)
+	return &g.series[n], true
 }
 
-// watchIdle gives conn an idle timeout: a read deadline if that is the peer's
-// way, or else a timer. No run lasts as long, so a timer that fires is early.
-func (g *Gateway) watchIdle(conn net.Conn) (renew func(), end func() record.Account) {
-	var a record.Account
-	if _, ok := g.Timers.(peer.ReadDeadlines); ok {
+// idleTimeout gives conn a read deadline if that is the peer's way, or else a
+// timer. No run lasts as long as the timeout, so a timer that fires is early.
+func (g *Gateway) idleTimeout(conn net.Conn) (renew, stop func()) {
+	if _, ok := g.timers.(peer.ReadDeadlines); ok {
 		renew = func() { _ = conn.SetReadDeadline(time.Now().Add(idleTimeout)) } // fails only once closed
 		renew()
-		return renew, func() record.Account { return a }
+		return renew, func() {}
 	}
-	var fired atomic.Int64
-	timer := g.Timers.AfterFunc(idleTimeout, func() { fired.Add(1) })
-	ended := func(wasPending bool) {
-		a.Scheduled++
+	timer := g.timers.AfterFunc(idleTimeout, func() { g.fired.Add(1) })
+	var armed, canceled int64
+	count := func(wasPending bool) {
+		armed++
 		if wasPending {
-			a.Canceled++
+			canceled++
 		}
 	}
-	return func() { ended(timer.Reset(idleTimeout)) }, func() record.Account {
-		ended(timer.Stop())
-		a.Fired = fired.Load()
-		a.Early = a.Fired
-		return a.Balanced()
+	renew = func() { count(timer.Reset(idleTimeout)) }
+	return renew, func() {
+		count(timer.Stop())
+		g.armed.Add(armed)
+		g.canceled.Add(canceled)
 	}
 }

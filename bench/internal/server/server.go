@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
@@ -147,5 +148,7 @@ func (c *session) end() record.Account {
 	if c.idle.Stop() && c.planned == 0 {
 		a.Canceled++
 	}
-	return a.Balanced()
+	total := ledger.Far(a.Scheduled, a.Canceled, a.Fired)
+	total.Early = a.Early // a firing after the last request is due
+	return total
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
@@ -21,7 +22,7 @@ const (
 // the first of Pending timers is due. A wheel has to move them all meanwhile.
 func cascade(r *run, p peer.Funcs) error {
 	c := r.crew()
-	crowd, probes := newLedger(r.Pending), newLedger(int(r.Window/probeGap))
+	crowd, probes := make(ledger.Slots, r.Pending), make(ledger.Slots, int(r.Window/probeGap))
 	handles := make([]peer.Timer, r.Pending)
 	lead := r.leadTime(p, c, r.Pending)
 	start := meter.Now() + lead
@@ -30,9 +31,9 @@ func cascade(r *run, p peer.Funcs) error {
 		func(l *lane, _ int) time.Duration { return due + l.within(crowdSpan) },
 		func(i int, t peer.Timer) { handles[i] = t })
 	// Dealt in turn, so that every lane's shard has probes all through the window.
-	order := make([]int, 0, len(probes.slots))
+	order := make([]int, 0, len(probes))
 	for first := range c {
-		for i := first; i < len(probes.slots); i += len(c) {
+		for i := first; i < len(probes); i += len(c) {
 			order = append(order, i)
 		}
 	}
@@ -54,10 +55,10 @@ func cascade(r *run, p peer.Funcs) error {
 		calls.Record(stopped - armed)
 		time.Sleep(callGap)
 	}
-	c.split(len(handles), func(_ *lane, i int) { crowd.slots[i].canceled = handles[i].Stop() })
+	c.split(len(handles), func(_ *lane, i int) { crowd[i].Stopped(handles[i].Stop()) })
 	end()
-	probes.wait()
-	crowd.wait()
+	probes.Wait()
+	crowd.Wait()
 	r.settle(c)
 	r.audit(crowd)
 	late, _ := r.audit(probes)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
@@ -68,29 +69,42 @@ func (r *run) accountContext(ctx context.Context, l *lane) {
 	}
 }
 
-// deadlineLateness waits for one context after another to time out after Delay.
+// deadlineLateness lets contexts time out after Delay, each with a goroutine that
+// waits for it: Rate a second, or without a Rate one after another.
 func deadlineLateness(r *run, p peer.Contexts) error {
-	book := newLedger(int(r.Window / r.Delay))
-	var waiter sync.WaitGroup
-	giveUp, stop := context.WithCancel(context.Background())
+	gap := r.Delay
+	if r.Rate > 0 {
+		gap = time.Second / time.Duration(r.Rate)
+	}
+	book := make(ledger.Slots, r.Window/gap)
+	auditing := make(chan struct{}) // frees the waiter of a context that never ends
+	wait := func(s *ledger.Slot) {
+		s.Due = meter.Now() + r.Delay
+		ctx, cancel := p.WithTimeout(context.Background(), r.Delay)
+		defer cancel()
+		select {
+		case <-ctx.Done():
+			s.Fire()
+		case <-auditing:
+		}
+	}
+	var waiters sync.WaitGroup
 	end := r.measuring()
-	waiter.Go(func() {
-		for i := range book.slots {
-			s := &book.slots[i]
-			s.planned = meter.Now() + r.Delay
-			ctx, cancel := p.WithTimeout(context.Background(), r.Delay)
-			select {
-			case <-ctx.Done():
-				s.fire()
-			case <-giveUp.Done():
+	start, d := meter.Now(), r.dice(0)
+	waiters.Go(func() {
+		for i := range book {
+			if r.Rate == 0 {
+				wait(&book[i])
+				continue
 			}
-			cancel()
+			sleepUntil(start + time.Duration(i)*gap + d.within(gap))
+			waiters.Go(func() { wait(&book[i]) })
 		}
 	})
-	time.Sleep(r.Window + r.Window/4) // polling the ledger sooner would wake the process
-	book.wait()
-	stop()
-	waiter.Wait()
+	time.Sleep(r.Window) // polling the ledger meanwhile would wake the process
+	book.Wait()
+	close(auditing)
+	waiters.Wait()
 	end()
 	late, _ := r.audit(book)
 	r.latency(record.Lateness, late)

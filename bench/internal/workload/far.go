@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/peer"
-	"github.com/punctual/punctual/bench/internal/record"
 )
 
 // Far timers are armed between these delays, and so never come due in a run.
@@ -112,12 +112,10 @@ func (r *run) standBy(p peer.Funcs, c crew) (timers []peer.Timer, finish func())
 
 // settle closes the account of far timers, all of which have been stopped.
 func (r *run) settle(c crew) {
-	var a record.Account
+	var armed, canceled int64
 	for _, l := range c {
-		a.Scheduled += l.armed
-		a.Canceled += l.canceled
+		armed += l.armed
+		canceled += l.canceled
 	}
-	a.Fired = r.strays.Swap(0)
-	a.Early = a.Fired
-	r.sample.Timers.Add(a.Balanced())
+	r.sample.Timers.Add(ledger.Far(armed, canceled, r.strays.Swap(0)))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -180,12 +181,12 @@ func TestAStallShowsInEveryTimerThatItDelayed(t *testing.T) {
 	})
 }
 
-func TestLatenessWarnsWhenThePeerFallsBehind(t *testing.T) {
+func TestAPeerThatFallsBehindIsOverloaded(t *testing.T) {
 	for delay, want := range map[time.Duration]int{0: 0, time.Second: 1} {
 		inBubble(t, func(t *testing.T) {
 			slow := funcs(func(d time.Duration, f func()) peer.Timer { return time.AfterFunc(d+delay, f) })
 			s := take(t, slow, "lateness", Params{Rate: 100, Window: time.Second})
-			if len(s.Warnings) != want || value(t, s, "p50") != float64(delay) {
+			if len(s.Warnings) != want || s.Overloaded != (want == 1) || value(t, s, "p50") != float64(delay) {
 				t.Errorf("delay %v: warnings %q, metrics %+v", delay, s.Warnings, s.Metrics)
 			}
 		})
@@ -227,4 +228,94 @@ func TestPlansShowDriftAndFaults(t *testing.T) {
 			}
 		})
 	}
+}
+
+// ticking is a peer whose tickers sleep for gap between ticks, and end after ticks.
+type ticking struct {
+	funcs
+	gap   time.Duration
+	ticks int
+}
+
+func (p ticking) NewTicker(time.Duration) (<-chan time.Time, func()) {
+	ticks := make(chan time.Time, p.ticks)
+	var sender sync.WaitGroup
+	sender.Go(func() {
+		for range p.ticks {
+			time.Sleep(p.gap)
+			ticks <- time.Now()
+		}
+	})
+	return ticks, sender.Wait
+}
+
+func TestPacerCountsTicksAndFindsFaults(t *testing.T) {
+	const period = time.Millisecond
+	for name, c := range map[string]struct {
+		peer      ticking
+		delivered float64
+		want      record.Account
+	}{
+		"exact":    {ticking{gap: period, ticks: 100}, 100, record.Account{}},
+		"dropping": {ticking{gap: 4 * period, ticks: 100}, 25, record.Account{}},
+		"stopping": {ticking{gap: period, ticks: 99}, 99, record.Account{Lost: 1}},
+		"early":    {ticking{gap: period - 1, ticks: 1}, 1, record.Account{Lost: 1, Early: 1}},
+	} {
+		inBubble(t, func(t *testing.T) {
+			s := take(t, c.peer, "pacer", Params{Period: period, Window: 100 * period})
+			if got := value(t, s, "delivered"); faults(s.Timers) != c.want || got != c.delivered {
+				t.Errorf("%s: %+v, %v%% delivered", name, s.Timers, got)
+			}
+		})
+	}
+}
+
+// shifted is a peer whose contexts are off by a constant.
+type shifted struct {
+	funcs
+	by time.Duration
+}
+
+func (p shifted) WithTimeout(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(parent, d+p.by)
+}
+
+func TestContextLatenessIsExactAndFindsFaults(t *testing.T) {
+	for by, want := range map[time.Duration]record.Account{100: {}, -1: {Early: 20}, time.Hour: {Lost: 20}} {
+		for _, rate := range []int{0, 200} {
+			inBubble(t, func(t *testing.T) {
+				s := take(t, shifted{by: by}, "deadline-lateness", Params{Rate: rate, Delay: 5 * time.Millisecond, Window: 100 * time.Millisecond})
+				if p50 := value(t, s, "p50"); faults(s.Timers) != want || want.Sound() && p50 != float64(by) {
+					t.Errorf("off by %v at rate %d: %+v, p50 %v", by, rate, s.Timers, p50)
+				}
+			})
+		}
+	}
+}
+
+// stalling is a set of keys that takes a second to set the key 15, and forgets
+// the key 20.
+type stalling struct{ onExpire func(int) }
+
+func (stalling) Close()                                          {}
+func (stalling) NewKeyed(onExpire func(int)) (peer.Keyed, error) { return stalling{onExpire}, nil }
+func (stalling) Cancel(int) bool                                 { return true }
+
+func (s stalling) Set(key int, d time.Duration) {
+	if key == 15 {
+		time.Sleep(time.Second)
+	}
+	if key != 20 && d < nearestFar {
+		time.AfterFunc(d, func() { s.onExpire(key) })
+	}
+}
+
+func TestKeyedGrowthFindsAStallAndALostKey(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		s := take(t, stalling{}, "keyed-growth", Params{Pending: 100, Window: time.Millisecond})
+		want := record.Account{Scheduled: 100, Fired: 9, Canceled: 90, Lost: 1}
+		if got := value(t, s, "longest-call"); s.Timers != want || got != float64(time.Second) {
+			t.Errorf("%+v, and the longest call took %v ns", s.Timers, got)
+		}
+	})
 }

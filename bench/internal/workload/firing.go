@@ -5,10 +5,16 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
 )
+
+// overload is how far a peer may fall behind, at the median or at the end of a
+// window, before it counts as overloaded. Past that its lateness measures the
+// length of the window. A shorter one would take a stall of the host for overload.
+const overload = 100 * time.Millisecond
 
 // leadTime returns how long to allow for arming n timers and collecting once.
 // It tries a few first, as one peer arms fifty times slower than another.
@@ -25,13 +31,13 @@ func (r *run) leadTime(p peer.Funcs, c crew, n int) time.Duration {
 // armLedger arms a timer for each slot, at the instant that plan gives, and
 // passes it to keep. The collector is off meanwhile, because a pause between
 // our reading of the clock and the peer's would pass for lateness.
-func armLedger(p peer.Funcs, c crew, b *ledger, plan func(l *lane, i int) time.Duration, keep func(int, peer.Timer)) {
+func armLedger(p peer.Funcs, c crew, b ledger.Slots, plan func(l *lane, i int) time.Duration, keep func(int, peer.Timer)) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	c.split(len(b.slots), func(l *lane, i int) {
-		s := &b.slots[i]
-		s.planned = plan(l, i)
-		f := s.fire
-		keep(i, p.AfterFunc(s.planned-meter.Now(), f))
+	c.split(len(b), func(l *lane, i int) {
+		s := &b[i]
+		s.Due = plan(l, i)
+		f := s.Fire
+		keep(i, p.AfterFunc(s.Due-meter.Now(), f))
 	})
 }
 
@@ -46,9 +52,9 @@ func (r *run) ready(start time.Duration) {
 }
 
 // armWindow arms n timers at random instants of a window that starts at start.
-func (r *run) armWindow(p peer.Funcs, n int) (book *ledger, start time.Duration) {
+func (r *run) armWindow(p peer.Funcs, n int) (book ledger.Slots, start time.Duration) {
 	c := r.crew()
-	book = newLedger(n)
+	book = make(ledger.Slots, n)
 	lead := r.leadTime(p, c, n)
 	start = meter.Now() + lead
 	armLedger(p, c, book, func(l *lane, _ int) time.Duration { return start + l.within(r.Window) }, dropHandle)
@@ -56,8 +62,16 @@ func (r *run) armWindow(p peer.Funcs, n int) (book *ledger, start time.Duration)
 	return book, start
 }
 
+// audit adds book to the run's account. It returns the lateness of the timers
+// that were not early, and the start of the last callback.
+func (r *run) audit(book ledger.Slots) (lateness record.Histogram, last time.Duration) {
+	account, lateness, last := book.Audit()
+	r.sample.Timers.Add(account)
+	return lateness, last
+}
+
 // armRate arms Rate timers for each second of a window that starts at start.
-func (r *run) armRate(p peer.Funcs) (book *ledger, start time.Duration) {
+func (r *run) armRate(p peer.Funcs) (book ledger.Slots, start time.Duration) {
 	return r.armWindow(p, int(float64(r.Rate)*r.Window.Seconds()))
 }
 
@@ -75,15 +89,16 @@ func nothing() int64 { return 0 }
 
 // watchLateness is watch for a window of timers, and reports their lateness and
 // the CPU.
-func (r *run) watchLateness(book *ledger, start time.Duration, count func() int64) (perSecond float64) {
+func (r *run) watchLateness(book ledger.Slots, start time.Duration, count func() int64) (perSecond float64) {
 	end := r.measuring()
 	cpu, perSecond := r.watch(start, count)
-	book.wait()
+	book.Wait()
 	end()
 	late, last := r.audit(book)
 	r.latency(record.Lateness, late)
 	r.metric("cpu", record.Percent, record.Lower, cpu)
-	r.warnIfShort(len(book.slots), last-start)
+	r.warnIfShort(len(book), last-start)
+	r.sample.Overloaded = max(last-start-r.Window, time.Duration(late.Percentile(50))) > overload
 	return perSecond
 }
 
@@ -99,7 +114,7 @@ func burst(r *run, p peer.Funcs) error {
 	end := r.measuring()
 	// The ledger is left alone for as long as a quick peer takes.
 	sleepUntil(start + 5*r.Window)
-	book.wait()
+	book.Wait()
 	end()
 	late, last := r.audit(book)
 	r.took("done", last-start)

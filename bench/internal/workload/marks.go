@@ -67,6 +67,7 @@ var marks = []mark{
 	faster("deadline-parent", peer.Time, 0.8, 1),
 	faster("deadline-derived", peer.Time, 0.8, 1),
 	lower("deadline-lateness", "p50", 4, 10),
+	lower("deadline-lateness/alone", "p50", none, none),
 	faster("channel", peer.Time, none, 1),
 	faster("channel-select", peer.Time, none, 1),
 	atMost("memory", "bytes", "heap for each pending timer", 41, 34),
@@ -153,6 +154,9 @@ func (m mark) evaluate(f *record.File) (record.Mark, bool) {
 		Title: m.title, Row: m.row, Metric: m.metric, Unit: ours.Unit, Measured: ours.Value,
 		AtMost: m.form == timesHigher || m.form == ceiling, Must: bound(m.must), Goal: bound(m.goal),
 	}
+	if row.Overloaded(peer.Punctual) {
+		out.Overloaded = peer.Punctual
+	}
 	if !ok || m.form == ceiling || m.form == floor {
 		return out, ok
 	}
@@ -160,6 +164,9 @@ func (m mark) evaluate(f *record.File) (record.Mark, bool) {
 		row, _ = f.Row(m.versusRow)
 	}
 	theirs, ok := row.Summary(m.versus, m.metric)
+	if out.Overloaded == "" && row.Overloaded(m.versus) {
+		out.Overloaded = m.versus
+	}
 	over, under := theirs.Value, ours.Value
 	if m.form != timesLower {
 		over, under = under, over

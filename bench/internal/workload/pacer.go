@@ -3,6 +3,7 @@ package workload
 import (
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
@@ -14,26 +15,24 @@ func pacer(r *run, p peer.Tickers) error {
 	overtime := make(chan struct{})
 	defer time.AfterFunc(2*r.Window, func() { close(overtime) }).Stop()
 	defer r.measuring()()
-	percent, start := cpuMeter(), meter.Now()
+	series, late := make([]ledger.Series, 1), meter.NewRecorder()
+	periods, percent := int64(r.Window/r.Period), cpuMeter()
+	series[0].StartFor(r.Period, periods)
+	end := meter.Now() + r.Window
 	ticks, stop := p.NewTicker(r.Period)
 	defer stop()
-	var a record.Account
-	var elapsed time.Duration
-	for elapsed < r.Window {
-		a.Scheduled++
-		received := nextTick(ticks, overtime)
-		elapsed = meter.Now() - start
-		if !received {
-			a.Lost++
+	for last := false; !last; {
+		if !nextTick(ticks, overtime) {
 			break
 		}
-		if a.Fired++; elapsed < time.Duration(a.Fired)*r.Period {
-			a.Early++
-		}
+		last = meter.Now() >= end
+		series[0].Run(late)
 	}
-	r.sample.Timers.Add(a)
-	r.metric("delivered", record.Percent, record.Higher, 100*float64(a.Fired)/float64(elapsed/r.Period))
-	r.metric("cpu", record.Percent, record.Lower, percent())
+	cpu := percent()
+	account, _ := ledger.AuditSeries(series)
+	r.sample.Timers.Add(account)
+	r.metric("delivered", record.Percent, record.Higher, 100*float64(account.Fired)/float64(periods))
+	r.metric("cpu", record.Percent, record.Lower, cpu)
 	return nil
 }
 
@@ -48,7 +47,7 @@ func nextTick(ticks <-chan time.Time, overtime <-chan struct{}) bool {
 	select {
 	case <-ticks:
 		return true
-	case <-time.After(patience):
+	case <-time.After(ledger.Patience):
 		return false
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/puzpuzpuz/xsync/v3"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/record"
@@ -74,10 +75,10 @@ const expiringEvery = 10
 // keyedGrowth times every Set of Pending new keys. Those that expire are due
 // within Window of their Set, and the others are far.
 func keyedGrowth(r *run, p peer.Keys) error {
-	book := newLedger((r.Pending + expiringEvery - 1) / expiringEvery)
+	book := make(ledger.Slots, (r.Pending+expiringEvery-1)/expiringEvery)
 	timers, err := p.NewKeyed(func(key int) {
 		if key%expiringEvery == 0 {
-			book.slots[key/expiringEvery].fire()
+			book[key/expiringEvery].Fire()
 		} else {
 			r.stray()
 		}
@@ -91,13 +92,13 @@ func keyedGrowth(r *run, p peer.Keys) error {
 		d, began := c[0].far(), meter.Now()
 		if key%expiringEvery == 0 {
 			d = c[0].within(r.Window)
-			book.slots[key/expiringEvery].planned = began + d
+			book[key/expiringEvery].Due = began + d
 		}
 		timers.Set(key, d)
 		calls.Record(meter.Now() - began)
 	}
 	end()
-	book.wait()
+	book.Wait()
 	c.split(r.Pending, func(l *lane, key int) {
 		if key%expiringEvery != 0 {
 			l.armed++
@@ -137,12 +138,12 @@ func queueFlow(r *run, p peer.Queues) error {
 	if err != nil {
 		return err
 	}
-	c, book := r.crew(), newLedger(r.Timers)
+	c, book := r.crew(), make(ledger.Slots, r.Timers)
 	var takers sync.WaitGroup
 	for range c {
 		takers.Go(func() {
 			for item, ok := q.Take(); ok; item, ok = q.Take() {
-				book.slots[item].fire()
+				book[item].Fire()
 			}
 		})
 	}
@@ -150,10 +151,10 @@ func queueFlow(r *run, p peer.Queues) error {
 	start := meter.Now()
 	c.split(r.Timers, func(l *lane, item int) {
 		d := l.within(r.Window)
-		book.slots[item].planned = meter.Now() + d
+		book[item].Due = meter.Now() + d
 		q.Offer(item, d)
 	})
-	book.wait()
+	book.Wait()
 	end()
 	r.peer.Close()
 	takers.Wait()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/punctual/punctual/bench/internal/ledger"
 	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/bench/internal/server"
@@ -133,11 +134,11 @@ func (r *run) pace(all clients) error {
 // seen its connection closed.
 func (r *run) timeOutTogether(s *server.Server, all clients) error {
 	lead := 50*time.Millisecond + time.Duration(len(all))*100*time.Microsecond
-	at, giveUp := meter.Now()+lead, time.Now().Add(lead+patience)
+	at, giveUp := meter.Now()+lead, time.Now().Add(lead+ledger.Patience)
 	s.TimeOutAt(at)
 	err := all.each(func(_ int, c *server.Client) error { return c.Last(giveUp) })
 	r.took("all-timed-out", meter.Now()-at)
 	r.metric("peak-rss", record.Bytes, record.Lower, float64(meter.PeakRSS()))
-	time.Sleep(ledgerPoll)
+	time.Sleep(ledger.Linger)
 	return err
 }

@@ -33,18 +33,20 @@ func served(r *run, p peer.Funcs) error {
 
 // gateway measures the CPU of a server whose connections only keep alive.
 func gateway(r *run, p server.GatewayTimers) error {
-	g := &server.Gateway{Timers: p, Period: r.Period, Beats: int64(r.Window / r.Period)}
+	g := server.NewGateway(p, r.Connections, r.Period, r.Window)
 	stop, err := server.Host(server.Clients{Connections: r.Connections, Spread: r.Period, Seed: r.seed}, g.Handle)
 	if err != nil {
 		return err
 	}
 	end := r.measuring()
-	cpu, perSecond := r.watch(meter.Now(), g.Messages.Load)
+	cpu, perSecond := r.watch(meter.Now(), g.Messages)
 	end()
-	waitForZero(func() int { return r.Connections - int(g.Satisfied.Load()) })
+	g.Wait()
 	err = stop()
-	r.sample.Timers.Add(g.Account())
+	account, late := g.Audit()
+	r.sample.Timers.Add(account)
 	r.metric("cpu", record.Percent, record.Lower, cpu)
+	r.latency(record.Lateness, late)
 	r.metric("heartbeats", record.PerSecond, record.Neither, perSecond)
 	r.metric("peak-rss", record.Bytes, record.Lower, float64(meter.PeakRSS()))
 	return err

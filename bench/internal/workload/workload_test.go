@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"testing"
@@ -133,5 +134,22 @@ func TestWindowHoldsWholeCollectorCycles(t *testing.T) {
 		if w.start.ops != int64(c.from) || w.last.ops != int64(c.to) || w.missedCycles != c.missed {
 			t.Errorf("%s: %+v", name, w)
 		}
+	}
+}
+
+func TestEveryRateOfTheSweepHasMarksThatKnowOfOverload(t *testing.T) {
+	row := func(rate int, overloaded string) record.Row {
+		r := record.Row{ID: sweepID(rate), Params: Params{Rate: rate}.Named(0)}
+		for name, p50 := range map[string]float64{peer.Punctual: 100, peer.Time: 400} {
+			r.Samples = append(r.Samples, record.Sample{Peer: name, Overloaded: name == overloaded, Metrics: []record.Metric{{Name: "p50", Value: p50}}})
+		}
+		return r
+	}
+	var got []string
+	for _, m := range Marks(&record.File{Rows: []record.Row{row(777, ""), row(1000, peer.Time), row(100_000, peer.Punctual)}}) {
+		got = append(got, fmt.Sprint(m.Row, " ", m.Measured, *m.Must, " ", m.Overloaded))
+	}
+	if want := []string{"sweep/rate=777 4 2.5 ", "sweep/rate=1000 4 10 time", "sweep/rate=100000 4 5 punctual"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
