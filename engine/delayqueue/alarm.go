@@ -6,23 +6,14 @@ import (
 
 	"github.com/punctual/punctual/engine"
 	"github.com/punctual/punctual/engine/internal/timeline"
+	"github.com/punctual/punctual/internal/clock"
 )
 
 // alarm is the leader's timer. One goroutine uses it at a time.
 type alarm interface {
-	// sleep returns at the deadline at, or sooner if either channel is ready.
-	sleep(at int64, wake, done <-chan struct{})
-}
-
-func newAlarm(o Options, line *timeline.Line) alarm {
-	switch {
-	case o.RuntimeTimer:
-		return &runtimeAlarm{line: line}
-	case o.Engine == nil:
-		return engineAlarm{engine.Default(), line}
-	default:
-		return engineAlarm{o.Engine, line}
-	}
+	// sleep returns at the deadline at, or sooner if either channel is ready. c is
+	// the caller's clock.
+	sleep(c clock.Clock, at int64, wake, done <-chan struct{})
 }
 
 // engineAlarm waits on a context, which unlike a timer ends on a closed engine.
@@ -31,7 +22,7 @@ type engineAlarm struct {
 	line   *timeline.Line
 }
 
-func (a engineAlarm) sleep(at int64, wake, done <-chan struct{}) {
+func (a engineAlarm) sleep(_ clock.Clock, at int64, wake, done <-chan struct{}) {
 	due, cancel := a.engine.WithDeadline(context.Background(), a.line.Alarm(at))
 	select {
 	case <-due.Done():
@@ -53,7 +44,10 @@ type runtimeAlarm struct {
 	horizon int64 // the latest deadline that timer has ever had
 }
 
-func (a *runtimeAlarm) sleep(at int64, wake, done <-chan struct{}) {
+func (a *runtimeAlarm) sleep(c clock.Clock, at int64, wake, done <-chan struct{}) {
+	if c == clock.Virtual {
+		a = &runtimeAlarm{line: a.line} // a timer must not cross a bubble's edge
+	}
 	d := time.Until(a.line.Alarm(at))
 	if a.timer == nil || a.horizon-at > safeCut {
 		a.timer, a.horizon = time.NewTimer(d), at

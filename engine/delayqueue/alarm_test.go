@@ -6,6 +6,7 @@ import (
 
 	kit "github.com/punctual/punctual/engine/internal/testkit"
 	"github.com/punctual/punctual/engine/internal/timeline"
+	"github.com/punctual/punctual/internal/clock"
 )
 
 // A lost Reset is too rare to wait for, so this checks that no sleep depends on one.
@@ -16,7 +17,7 @@ func TestRuntimeTimerIsNeverResetToMuchEarlier(t *testing.T) {
 		close(woken)
 		reused := func(at time.Duration) bool {
 			before := a.timer
-			a.sleep(int64(at), woken, nil)
+			a.sleep(clock.Real, int64(at), woken, nil)
 			return a.timer == before
 		}
 		reused(time.Second)

@@ -11,5 +11,8 @@
 // goroutine however many are waiting.
 //
 // A queue made in a testing/synctest bubble follows the bubble's clock, and
-// must stay there.
+// must stay there. One made outside with a nil [Options.Engine] follows the bubble
+// of each caller, but must not have callers on both sides at once. With any other
+// engine, offering, rescheduling or waiting inside a bubble panics, and changes
+// nothing.
 package delayqueue

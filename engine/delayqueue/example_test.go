@@ -9,31 +9,39 @@ import (
 	"github.com/punctual/punctual/engine/delayqueue"
 )
 
-// Orders expire unless they are paid for in time.
+// A worker probes hosts again when their pause is over. It loops until Take fails,
+// and not while Len is positive: the last item may be removed while it waits.
 func Example() {
-	unpaid, err := delayqueue.New[string](delayqueue.Options{})
+	paused, err := delayqueue.New[string](delayqueue.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer unpaid.Close()
-
-	now := time.Now()
-	items := map[string]*delayqueue.Item[string]{}
-	for i, order := range []string{"tea", "rice", "salt"} {
-		if items[order], err = unpaid.OfferAt(order, now.Add(time.Duration(i)*time.Millisecond)); err != nil {
-			log.Fatal(err)
+	probed := make(chan string)
+	go func() {
+		defer close(probed)
+		for {
+			host, err := paused.Take(context.Background())
+			if err != nil {
+				return // the queue is closed
+			}
+			probed <- host
 		}
-	}
-	unpaid.Remove(items["rice"]) // paid
+	}()
 
-	for unpaid.Len() > 0 {
-		order, err := unpaid.Take(context.Background())
-		if err != nil {
-			log.Fatal(err)
-		}
-		fmt.Println("expired:", order)
+	if _, err := paused.Offer("a", time.Millisecond); err != nil {
+		log.Fatal(err)
 	}
+	b, err := paused.Offer("b", time.Hour)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("probe:", <-probed)
+
+	paused.Remove(b) // b has recovered by itself
+	paused.Close()
+	_, working := <-probed
+	fmt.Println("working:", working)
 	// Output:
-	// expired: tea
-	// expired: salt
+	// probe: a
+	// working: false
 }

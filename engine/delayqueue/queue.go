@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/option"
 	"github.com/punctual/punctual/engine/internal/timeline"
 	"github.com/punctual/punctual/heap"
+	"github.com/punctual/punctual/internal/clock"
 )
 
 var (
@@ -48,14 +50,18 @@ type offer[T any] struct {
 type Queue[T any] struct {
 	line     *timeline.Line
 	capacity int
+	realOnly bool // Options.Engine is on the real clock, and cannot follow a bubble
 
 	mu     sync.Mutex // guards the rest
 	items  heap.Heap[offer[T]]
 	seq    uint64
-	seen   int64 // the last reading of the clock
+	seen   int64 // a past reading of the real clock, or unseen
 	closed bool
 	takers takers
 }
+
+// unseen is Queue.seen when the clock must be read again.
+const unseen = math.MinInt64
 
 // New returns an empty queue, or an error that names the bad option. It starts
 // nothing, and a queue that is dropped need not be closed.
@@ -66,16 +72,35 @@ func New[T any](o Options) (*Queue[T], error) {
 	if o.RuntimeTimer && o.Engine != nil {
 		return nil, errors.New("delayqueue: Options.Engine and Options.RuntimeTimer are both set, but the leader waits on only one")
 	}
-	q := &Queue[T]{line: timeline.New(), capacity: o.Capacity, seen: math.MinInt64}
-	q.takers.init(newAlarm(o, q.line))
+	e, err := option.Engine(o.Engine)
+	if err != nil {
+		return nil, fmt.Errorf("delayqueue: %w", err)
+	}
+	q := &Queue[T]{line: timeline.New(), capacity: o.Capacity, seen: unseen}
+	q.realOnly = e != engine.Default() && q.line.Clock() == clock.Real
+	if o.RuntimeTimer {
+		q.takers.init(&runtimeAlarm{line: q.line})
+	} else {
+		q.takers.init(engineAlarm{e, q.line})
+	}
 	return q, nil
+}
+
+// checkClock panics if the caller is in a synctest bubble that the queue's engine
+// cannot follow. A deadline from there would be decades off for the other callers.
+func (q *Queue[T]) checkClock() {
+	if q.realOnly && clock.Here() == clock.Virtual {
+		panic("delayqueue: a queue with an engine of the real clock is used inside a synctest bubble; " +
+			"make both inside the bubble, or leave Options.Engine nil")
+	}
 }
 
 // Offer adds v, due after delay, or now if that is zero or less. It never
 // blocks: it fails with [ErrFull] or [ErrClosed]. It costs O(log n) and one
 // allocation.
 func (q *Queue[T]) Offer(v T, delay time.Duration) (*Item[T], error) {
-	return q.offer(v, q.line.After(delay))
+	_, at := q.line.After(delay)
+	return q.offer(v, at)
 }
 
 // OfferAt is [Queue.Offer] with a deadline. One in the past is due at once, and
@@ -85,6 +110,7 @@ func (q *Queue[T]) OfferAt(v T, at time.Time) (*Item[T], error) {
 }
 
 func (q *Queue[T]) offer(v T, at int64) (*Item[T], error) {
+	q.checkClock()
 	it := &Item[T]{owner: q}
 	it.entry.Value.value = v
 	q.mu.Lock()
@@ -120,6 +146,7 @@ func (q *Queue[T]) Reschedule(it *Item[T], at time.Time) bool {
 	if it == nil || it.owner != q {
 		return false
 	}
+	q.checkClock()
 	deadline := q.line.At(at)
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -175,6 +202,9 @@ func (q *Queue[T]) Len() int {
 }
 
 func (q *Queue[T]) fileLocked(it *Item[T], at int64) {
+	if at <= q.seen {
+		q.seen = unseen // the deadline may be on a bubble's clock, and not have passed there
+	}
 	q.seq++
 	it.entry.Value.seq = q.seq
 	q.items.Push(&it.entry, at)
@@ -189,7 +219,11 @@ func (q *Queue[T]) popDueLocked() (v T, ok bool) {
 		return v, false
 	}
 	if at > q.seen {
-		if q.seen = q.line.Now(); at > q.seen {
+		c, now := q.line.Read()
+		if c == clock.Real {
+			q.seen = now
+		}
+		if at > now {
 			return v, false
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/punctual/punctual/heap"
+	"github.com/punctual/punctual/internal/clock"
 )
 
 // Take waits until the first item is due, then removes and returns it, in
@@ -16,6 +17,7 @@ func (q *Queue[T]) Take(ctx context.Context) (v T, err error) {
 		return v, err
 	}
 	q.mu.Lock()
+	defer q.handOverAndUnlock()
 	for err == nil {
 		var ok bool
 		if v, ok = q.popDueLocked(); ok {
@@ -27,18 +29,25 @@ func (q *Queue[T]) Take(ctx context.Context) (v T, err error) {
 			err = q.waitLocked(ctx)
 		}
 	}
+	return v, err
+}
+
+// handOverAndUnlock ends a Take, also one that panics. If the caller was the
+// leader, another taker becomes that.
+func (q *Queue[T]) handOverAndUnlock() {
 	if head, at := q.items.Peek(); head != nil {
 		q.takers.coverLocked(at)
 	}
 	q.mu.Unlock()
-	return v, err
 }
 
 // waitLocked releases the lock until something may have changed, and returns
 // the context's error. It holds a deadline while it waits, and never an item.
+// If arming the timer panics, it has the lock again and has left the takers.
 func (q *Queue[T]) waitLocked(ctx context.Context) error {
-	ts := &q.takers
-	w := ts.spare.Get().(*waiter)
+	q.checkClock()
+	ts, c := &q.takers, clock.Here()
+	w := ts.waiterOn(c)
 	head, at := q.items.Peek()
 	lead := head != nil && ts.leader == nil
 	if lead {
@@ -47,10 +56,14 @@ func (q *Queue[T]) waitLocked(ctx context.Context) error {
 		ts.followers.Push(w, 0)
 	}
 	q.mu.Unlock()
+	defer func() {
+		q.mu.Lock()
+		ts.leaveLocked(w, c)
+	}()
 
 	switch done := ctx.Done(); {
-	case lead:
-		ts.alarm.sleep(at, w.Value, done)
+	case lead && q.line.Comes(at):
+		ts.alarm.sleep(c, at, w.Value, done)
 	case done == nil:
 		<-w.Value
 	default:
@@ -59,19 +72,7 @@ func (q *Queue[T]) waitLocked(ctx context.Context) error {
 		case <-done:
 		}
 	}
-	err := ctx.Err()
-
-	q.mu.Lock()
-	if ts.leader == w {
-		ts.leader = nil
-	} else {
-		ts.followers.Remove(w)
-	}
-	if len(w.Value) > 0 {
-		<-w.Value // a wake-up that lost the race must not reach the next user
-	}
-	ts.spare.Put(w)
-	return err
+	return ctx.Err()
 }
 
 // waiter is a goroutine in Take. It is sent at most one wake-up for each wait,
@@ -96,7 +97,34 @@ type takers struct {
 
 func (ts *takers) init(a alarm) {
 	ts.alarm = a
-	ts.spare = &sync.Pool{New: func() any { return &waiter{Value: make(chan struct{}, 1)} }}
+	ts.spare = &sync.Pool{New: func() any { return newWaiter() }}
+}
+
+func newWaiter() *waiter { return &waiter{Value: make(chan struct{}, 1)} }
+
+// waiterOn returns a waiter for a goroutine on the clock c. One in a synctest
+// bubble gets a new one that is never reused: the bubble's time stands still while
+// it waits on a channel from outside, and using its channel outside is fatal.
+func (ts *takers) waiterOn(c clock.Clock) *waiter {
+	if c == clock.Virtual {
+		return newWaiter()
+	}
+	return ts.spare.Get().(*waiter)
+}
+
+// leaveLocked removes w, which came from waiterOn(c), from the takers.
+func (ts *takers) leaveLocked(w *waiter, c clock.Clock) {
+	if ts.leader == w {
+		ts.leader = nil
+	} else {
+		ts.followers.Remove(w)
+	}
+	if len(w.Value) > 0 {
+		<-w.Value // a wake-up that lost the race must not reach the next user
+	}
+	if c == clock.Real {
+		ts.spare.Put(w)
+	}
 }
 
 // coverLocked sees to it that a taker, if there is one, wakes by the deadline

@@ -14,17 +14,16 @@ import (
 func (t *Timers[K, V]) Close() map[K]Entry[V] {
 	left := make(map[K]Entry[V], t.Len())
 	t.closing.Do(func() {
-		// A call that saw the set open holds the map's lock for its key until
-		// it is done, and Range takes each of those locks in turn.
+		// A call that saw the set open holds its stripe's lock until it is done.
+		// Later calls touch no entry, so those taken here need no lock.
 		t.closed.Store(true)
 		origin := t.line.Origin()
-		t.keys.Range(func(k K, r ref[K, V]) bool {
-			r.entry.mu.Lock()
-			at := origin.Add(time.Duration(r.entry.at))
-			left[k] = Entry[V]{t.retire(r.entry), at}
-			return true
-		})
-		t.keys.Clear()
+		for i := range t.stripes {
+			for e := range t.stripes[i].takeAll().all {
+				left[e.key] = Entry[V]{e.value, origin.Add(time.Duration(e.at))}
+				e.end()
+			}
+		}
 		t.leave()
 	})
 	return left

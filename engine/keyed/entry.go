@@ -1,131 +1,137 @@
 package keyed
 
 import (
-	"sync"
-	"time"
+	"reflect"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/job"
+	"github.com/punctual/punctual/internal/clock"
 )
 
-// entry is a key's timer and value. Locks are taken in this order: the map's
-// lock for the key, the entry's, the engine's.
+// entry is a key's timer and value. Its stripe's lock guards it.
 //
-// An entry joins and leaves the map under the map's lock. Once it has left and
-// its timer owes no callback, it is reused for another key. Those who look it
-// up hold no lock of the map, so they may find that it has: see ref.
+// An entry is reused for another key only once it has left the table with no
+// callback owed, so a callback always finds the key that it was armed for.
+//
+// Arming can panic, in a synctest bubble. So every caller defers its unlock, and
+// arms before it changes anything else.
 type entry[K comparable, V any] struct {
-	mu    sync.Mutex
-	life  uint64 // guarded by mu; counts the times that the entry has left the map
-	at    int64  // guarded by mu
-	value V      // guarded by mu
-	owed  int32  // guarded by mu; armings that are pending, or fired and not yet handled
-	sets  uint32 // guarded by mu; changes with value, for CancelIf
-	key   K      // constant while a callback is owed
-	fire  func() // constant
-	timer engine.Timer
+	key     K // constant while a callback is owed
+	at      int64
+	value   V
+	owed    int32       // armings that are pending, or fired and not yet handled
+	clock   clock.Clock // of the goroutine that added the key
+	timer   engine.Timer
+	version uint64 // changes with value, for CancelIf and Update
+
+	// These never change.
+	owner *Timers[K, V]
+	job   job.Job // the entry itself
 }
 
-// ref is what the map holds. It is stale once life differs from the entry's,
-// and the key was then absent at some instant since the look-up began.
-type ref[K comparable, V any] struct {
-	entry *entry[K, V]
-	life  uint64
-}
-
-// lock locks r's entry and returns true, unless r is stale or the set is closed.
-// Reading closed under the entry's lock is what makes Close one atomic step.
-func (t *Timers[K, V]) lock(r ref[K, V]) bool {
-	r.entry.mu.Lock()
-	if r.entry.life == r.life && !t.closed.Load() {
-		return true
-	}
-	r.entry.mu.Unlock()
-	return false
-}
-
-// find returns k's entry, locked, or false if k is absent.
-func (t *Timers[K, V]) find(k K) (ref[K, V], bool) {
-	r, ok := t.keys.Load(k)
-	return r, ok && t.lock(r)
-}
-
-func (t *Timers[K, V]) newEntry() any {
-	e := new(entry[K, V])
-	e.fire = func() { t.expire(e) }
+func (t *Timers[K, V]) newEntry() *entry[K, V] {
+	e := &entry[K, V]{owner: t}
+	e.job = e
 	return e
 }
 
-// admit arms an entry for a new key. The caller holds the map's lock for k,
-// which keeps the callback waiting, and stores the result. Holders of stale refs
-// read only life, so the entry's own lock is not needed.
-func (t *Timers[K, V]) admit(k K, v V, at int64) (ref[K, V], error) {
+// addLocked adds the absent key k to its stripe s, for a caller on the clock c.
+func (t *Timers[K, V]) addLocked(s *stripe[K, V], hash uint64, k K, v V, c clock.Clock, at int64) error {
 	switch {
 	case t.closed.Load():
-		return ref[K, V]{}, ErrClosed
+		return ErrClosed
 	case k != k: // true of NaN
-		return ref[K, V]{}, errNaN
-	case !t.places.Take():
-		return ref[K, V]{}, ErrFull
+		return errNaN
 	}
 	e := t.spare.Get().(*entry[K, V])
-	e.key, e.value = k, v
-	t.engine.InitTimer(&e.timer, e.fire)
-	t.armLocked(e, at)
-	return ref[K, V]{e, e.life}, nil
+	s.spared = max(s.spared-1, 0)
+	job.Init(t.engine, &e.timer, &e.job) // first, so that its panic leaves no place taken
+	e.clock = c
+	if !t.places.Take() {
+		t.recycleLocked(s, e)
+		return ErrFull
+	}
+	e.key = k
+	e.armLocked(c, at)
+	s.storeLocked(e, v)
+	s.entries.insert(hash, e)
+	s.size.Add(1)
+	return nil
 }
 
-func (t *Timers[K, V]) armLocked(e *entry[K, V], at int64) {
-	e.at = at
-	if !e.timer.ResetAt(t.line.Alarm(at)) {
+// armLocked sets the deadline, for a caller on the clock c.
+func (e *entry[K, V]) armLocked(c clock.Clock, at int64) {
+	if c != e.clock {
+		panic("keyed: a key that was set outside a synctest bubble cannot get a new deadline inside one, " +
+			"or the reverse; cancel it first, or make the set inside the bubble")
+	}
+	if !e.timer.ResetAt(e.owner.line.Alarm(at)) {
 		e.owed++
 	}
+	e.at = at
 }
 
-// retire ends the life of a locked entry, unlocks it and returns its value. The
-// caller holds the map's lock for the key, and deletes it.
-func (t *Timers[K, V]) retire(e *entry[K, V]) V {
-	var none V
+// removeLocked takes e out of its stripe s, and returns its value.
+func (t *Timers[K, V]) removeLocked(s *stripe[K, V], hash uint64, e *entry[K, V]) V {
 	v := e.value
-	e.value = none
-	e.life++
-	if e.owed > 0 && e.timer.Stop() {
-		e.owed--
-	}
-	reusable := e.owed == 0
-	e.mu.Unlock()
+	s.entries.remove(hash, e)
+	s.size.Add(-1)
+	e.end()
 	t.places.Free()
-	if reusable {
-		e.key = *new(K)
-		t.spare.Put(e)
+	if e.owed == 0 {
+		t.recycleLocked(s, e)
 	}
 	return v
 }
 
-// expire is the timer's callback. Only the last one owed expires the key: every
-// arming has then fired, so the deadline last set has passed.
-func (t *Timers[K, V]) expire(e *entry[K, V]) {
-	var v V
-	k, expired := e.key, false
-	t.keys.Compute(k, func(r ref[K, V], present bool) (ref[K, V], bool) {
-		if r.entry != e || !t.lock(r) {
-			return r, !present
-		}
-		if e.owed--; e.owed > 0 {
-			e.mu.Unlock()
-			return r, false
-		}
-		t.busy.Add(1) // before Close can pass this key
-		v, expired = t.retire(e), true
-		return r, true
-	})
-	if expired {
+// end stops the timer of an entry that has left the table, and lets go of its value.
+func (e *entry[K, V]) end() {
+	var none V
+	e.value = none
+	// Stopping a bubble's timer from outside is fatal, so that one is left to fire.
+	if e.owed == 0 || e.clock == clock.Virtual && clock.Here() == clock.Real {
+		return
+	}
+	if e.timer.Stop() {
+		e.owed--
+	}
+}
+
+// recycleLocked keeps an unused entry for another key, unless its timer belongs to a
+// bubble, which the next key may not be in.
+func (t *Timers[K, V]) recycleLocked(s *stripe[K, V], e *entry[K, V]) {
+	if e.clock == clock.Real && s.spared < mostSpared {
+		s.spared++
+		var none K
+		e.key = none
+		t.spare.Put(e)
+	}
+}
+
+// Fire is the timer's callback.
+func (e *entry[K, V]) Fire() {
+	t, k := e.owner, e.key
+	if v, expired := t.expire(e); expired {
 		defer t.leave()
 		t.onExpire(k, v)
 	}
 }
 
-// read returns the value and deadline of a locked entry, and unlocks it.
-func (e *entry[K, V]) read() (V, time.Duration) {
-	defer e.mu.Unlock()
-	return e.value, time.Duration(e.at)
+// Callback tells package inspect whose timer this is.
+func (e *entry[K, V]) Callback() uintptr { return reflect.ValueOf(e.owner.onExpire).Pointer() }
+
+// expire handles one firing. Only the last one owed removes the key: every arming
+// has then fired, so the deadline last set has passed.
+func (t *Timers[K, V]) expire(e *entry[K, V]) (v V, expired bool) {
+	s, present, hash := t.lock(e.key)
+	defer s.mu.Unlock()
+	if present != e {
+		return v, false // it has been removed, and is left to the collector
+	}
+	e.owed--
+	if e.owed > 0 || e.clock == clock.Virtual && !t.line.Comes(e.at) {
+		return v, false
+	}
+	t.busy.Add(1) // before Close can pass this stripe
+	return t.removeLocked(s, hash, e), true
 }

@@ -23,6 +23,10 @@ const (
 	doCancel
 	doCancelOdd
 	doGet
+	doResetAt
+	doLookup
+	doTouch
+	doUpdate
 	doExpire
 	doClose
 )
@@ -33,6 +37,7 @@ type call struct {
 	key    int
 	value  int
 	far    bool // the deadline is an hour away, so the value must not expire
+	due    bool // the deadline is now, so the key is overdue at once
 	got    int
 	ok     bool
 	closed bool // it failed with ErrClosed
@@ -41,6 +46,7 @@ type call struct {
 type keyState struct {
 	value       int
 	far, closed bool
+	overdue     bool // known to be; a key that is neither this nor far may become so at any time
 }
 
 func (s keyState) step(c call) (bool, keyState) {
@@ -54,10 +60,23 @@ func (s keyState) step(c call) (bool, keyState) {
 		if c.verb == doGetOrSet && present {
 			return saw, s
 		}
-		return saw, keyState{value: c.value, far: c.far}
-	case doReset:
-		s.far = present && c.far
+		return saw, keyState{value: c.value, far: c.far, overdue: c.due}
+	case doReset, doResetAt:
+		s.far, s.overdue = present && c.far, present && c.due
 		return c.ok == present, s
+	case doLookup, doTouch, doUpdate:
+		if !c.ok {
+			s.overdue = present
+			return c.got == 0 && !s.far, s
+		}
+		live := saw && !s.overdue
+		if c.verb == doTouch {
+			s.far, s.overdue = c.far, c.due
+		}
+		if c.verb == doUpdate {
+			s.value = c.value
+		}
+		return live, s
 	case doCancelOdd:
 		if s.value%2 == 0 {
 			return !c.ok, s
@@ -112,6 +131,17 @@ func perform(s *keyed.Timers[int, int], c call, d time.Duration) call {
 		}
 	case doReset:
 		c.ok = s.Reset(c.key, d)
+	case doResetAt:
+		c.ok = s.ResetAt(c.key, time.Now().Add(d))
+	case doLookup:
+		c.got, c.ok = s.Lookup(c.key)
+	case doTouch:
+		c.got, c.ok = s.Touch(c.key, d)
+	case doUpdate:
+		var from int
+		if c.got, c.ok = s.Update(c.key, func(v int) int { runtime.Gosched(); from = v; return c.value }); c.ok {
+			c.got += from - c.value // it returns the new value, and the model checks the old one
+		}
 	case doCancel:
 		c.got, c.ok = s.Cancel(c.key)
 	case doCancelOdd:
@@ -126,11 +156,11 @@ func perform(s *keyed.Timers[int, int], c call, d time.Duration) call {
 }
 
 func TestCallsOnAKeyAreLinearizable(t *testing.T) {
-	const clients, each = 3, 40
+	const clients, each = 3, 60
 	expiries := 0
 	for seed := uint64(0); seed < 150 || expiries < 300; seed++ {
 		var h history
-		// An expiry lies between the start of its value's Set and its callback.
+		// An expiry lies between the start of the call that stored its value and its callback.
 		var setAt [clients*each + 1]int64
 		s := kit.Must(keyed.New(func(k, v int) {
 			h.add(call{verb: doExpire, key: k, got: v, ok: true}, setAt[v])
@@ -141,10 +171,11 @@ func TestCallsOnAKeyAreLinearizable(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, uint64(client)))
 				for i := range each {
 					c := call{verb: verb(random.IntN(int(doExpire))), key: random.IntN(keys), value: client*each + i + 1}
-					d := time.Duration(random.IntN(3)) * time.Microsecond
+					d := time.Duration(random.IntN(3)) * 5 * time.Microsecond
 					if c.far = random.IntN(3) == 0; c.far {
 						d = time.Hour
 					}
+					c.due = d == 0
 					setAt[c.value] = h.clock.Add(1)
 					h.add(perform(s, c, d), setAt[c.value])
 					if runtime.Gosched(); random.IntN(16) == 0 {

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/punctual/punctual/engine"
 	kit "github.com/punctual/punctual/engine/internal/testkit"
 	"github.com/punctual/punctual/engine/keyed"
 )
@@ -70,20 +69,4 @@ func TestEveryValueHasOneOutcome(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestMemoryReturnsAfterCancelling(t *testing.T) {
-	const n = 50_000
-	s := kit.Must(keyed.New(func(int, *kit.Payload) {}, keyed.Options{Engine: kit.Engine(t, engine.Options{})}))
-	before := kit.LiveHeap()
-	for k := range n {
-		set(s, k, new(kit.Payload), time.Hour)
-	}
-	for k := range n {
-		s.Cancel(k)
-	}
-	if kept := kit.LiveHeap() - before; kept > 2<<20 {
-		t.Errorf("%d bytes are kept", kept)
-	}
-	runtime.KeepAlive(s)
 }

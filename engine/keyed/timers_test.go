@@ -1,6 +1,7 @@
 package keyed_test
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"runtime"
@@ -60,12 +61,21 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 	kit.Names(t, err, "onExpire")
 	_, err = keyed.New(func(int, int) {}, keyed.Options{MaxKeys: -1})
 	kit.Names(t, err, "Options.MaxKeys")
+	_, err = keyed.New(func(int, int) {}, keyed.Options{Engine: new(engine.Engine)})
+	kit.Names(t, err, "Options.Engine")
 	floats := kit.Must(keyed.New(func(float64, int) {}, keyed.Options{}))
 	_, _, err = floats.Set(math.NaN(), 1, 0)
 	kit.Names(t, err, "NaN")
 	kit.Equal(t, "Len", floats.Len(), 0)
-	defer func() { kit.Equal(t, "panic", recover(), "keyed: CancelIf with a nil match") }()
-	floats.CancelIf(1, nil)
+	panics(t, "CancelIf with a nil match", func() { floats.CancelIf(1, nil) })
+	panics(t, "Update with a nil function", func() { floats.Update(1, nil) })
+}
+
+// panics fails the test unless f panics with a message that holds cause.
+func panics(t *testing.T, cause string, f func()) {
+	t.Helper()
+	defer func() { kit.Names(t, fmt.Errorf("%v", recover()), cause) }()
+	f()
 }
 
 func TestInterfaceKeys(t *testing.T) {
@@ -75,6 +85,7 @@ func TestInterfaceKeys(t *testing.T) {
 	for v, k := range keys {
 		kit.Equal(t, "Set", results(s.Set(k, v, time.Hour)), results(0, false, nil))
 	}
+	panics(t, "unhashable", func() { set(s, any([]int{}), 0, 0) })
 	*p = 7 // no part of the key
 	for v, k := range keys {
 		kit.Equal(t, "Cancel", results(s.Cancel(k)), results(v, true))
@@ -139,6 +150,12 @@ func TestOverdueKeyIsPresentUntilItIsRemoved(t *testing.T) {
 		"untouched": {func(recorded) {}, []expiry{{"k", 1, 100}}},
 		"Set":       {func(s recorded) { set(s.Timers, "k", 2, 500) }, []expiry{{"k", 2, 550}}},
 		"Reset":     {func(s recorded) { s.Reset("k", 500) }, []expiry{{"k", 1, 550}}},
+		"ResetAt":   {func(s recorded) { s.ResetAt("k", kit.At(500)) }, []expiry{{"k", 1, 500}}},
+		"Lookup, Touch and Update": {func(s recorded) {
+			kit.Equal(s.t, "Lookup", results(s.Lookup("k")), results(0, false))
+			kit.Equal(s.t, "Touch", results(s.Touch("k", 500)), results(0, false))
+			kit.Equal(s.t, "Update", results(s.Update("k", func(int) int { panic("called") })), results(0, false))
+		}, []expiry{{"k", 1, 100}}},
 		"due twice": {func(s recorded) { s.Reset("k", 1) }, []expiry{{"k", 1, 100}}},
 		"Cancel":    {func(s recorded) { s.Cancel("k") }, nil},
 		"Close":     {func(s recorded) { kit.Equal(s.t, "Close", len(s.Close()), 1) }, nil},
@@ -255,10 +272,17 @@ func TestAllocations(t *testing.T) {
 		t.Skip("sync.Pool drops entries at random under the race detector")
 	}
 	s := kit.Must(keyed.New(func(int, int) {}, keyed.Options{}))
-	kit.Equal(t, "a key's whole life", testing.AllocsPerRun(1000, func() {
+	n := testing.AllocsPerRun(1000, func() {
 		set(s, 1, 1, time.Hour)
 		s.Reset(1, 2*time.Hour)
 		s.Get(1)
+		s.Lookup(1)
+		s.Touch(1, 3*time.Hour)
+		s.ResetAt(1, time.Now().Add(4*time.Hour))
+		s.Update(1, func(v int) int { return v + 1 })
 		s.Cancel(1)
-	}), 1)
+	})
+	if n > 1 {
+		t.Errorf("a key's whole life takes %v allocations", n)
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"math"
 	"sync/atomic"
 	"time"
+
+	"github.com/punctual/punctual/internal/clock"
 )
 
 const (
@@ -22,32 +24,58 @@ const (
 	looks = 3
 )
 
-// Line counts nanoseconds from its creation, by the monotonic clock or by that
-// of the synctest bubble in which it was made. Deadlines saturate 292 years
-// either side. It is safe for concurrent use.
+// end is the last time that the runtime's timers can reach in a synctest bubble.
+// The bubble's clock stops there, and every later timer fires at once.
+var end = time.Unix(0, math.MaxInt64)
+
+// Line counts nanoseconds from its creation: by the monotonic clock outside a
+// synctest bubble, and by the bubble's clock inside one. Deadlines saturate 292
+// years either side. It is safe for concurrent use.
 type Line struct {
 	origin time.Time
+	clock  clock.Clock               // of the goroutine that made the Line
+	base   int64                     // origin on that clock
 	dated  atomic.Pointer[time.Time] // origin, by the wall clock as it was last set
 }
 
 // New returns a Line that starts now.
 func New() *Line {
 	l := &Line{origin: time.Now()}
+	l.clock = clock.Of(l.origin)
+	l.base = l.clock.At(l.origin)
 	l.dated.Store(&l.origin)
 	return l
 }
 
-// Now reads the clock.
-func (l *Line) Now() int64 { return int64(time.Since(l.origin)) }
+// Clock returns the clock of the goroutine that made the Line.
+func (l *Line) Clock() clock.Clock { return l.clock }
 
-// After returns the deadline d from now. A negative d counts as 0.
-func (l *Line) After(d time.Duration) int64 {
-	now := l.Now()
+// Read returns the calling goroutine's clock, and its reading on the Line.
+func (l *Line) Read() (clock.Clock, int64) {
+	c, now := clock.Read()
+	if c == clock.Real && l.clock == clock.Real {
+		return c, now - l.base
+	}
+	return c, int64(time.Since(l.origin))
+}
+
+// After returns the calling goroutine's clock, and the deadline d from now.
+func (l *Line) After(d time.Duration) (clock.Clock, int64) {
+	c, now := l.Read()
+	return c, Add(now, d)
+}
+
+// Add returns the deadline d after the reading now. A negative d counts as 0.
+func Add(now int64, d time.Duration) int64 {
 	if at := now + int64(max(d, 0)); at >= now {
 		return at
 	}
 	return math.MaxInt64
 }
+
+// Comes reports whether a timer can wait for the deadline. If not, it lies past
+// the year 2262, and in a bubble a timer for it would fire too soon.
+func (l *Line) Comes(deadline int64) bool { return !l.Alarm(deadline).After(end) }
 
 // At returns the deadline at t. It reads the clock only if t has no monotonic
 // reading.
@@ -70,6 +98,9 @@ func (l *Line) Origin() time.Time {
 	var seen time.Time
 	for range looks {
 		now := time.Now()
+		if clock.Of(now) == clock.Virtual {
+			return l.origin // a bubble's wall clock is never stepped
+		}
 		seen = now.Add(-now.Sub(l.origin))
 		if seen.Round(0).Sub(known).Abs() < step {
 			return known

@@ -3,8 +3,32 @@ package timeline
 import (
 	"math"
 	"testing"
+	"testing/synctest"
 	"time"
 )
+
+func now(l *Line) int64 { return after(l, 0) }
+
+func after(l *Line, d time.Duration) int64 {
+	_, at := l.After(d)
+	return at
+}
+
+func TestReadingAgreesWithTime(t *testing.T) {
+	check := func(t *testing.T, l *Line) {
+		if before, read, later := l.At(time.Now()), now(l), l.At(time.Now()); read < before || read > later {
+			t.Errorf("read %d between %d and %d", read, before, later)
+		}
+	}
+	outside := New()
+	check(t, outside)
+	synctest.Test(t, func(t *testing.T) {
+		inside := New()
+		time.Sleep(time.Hour)
+		check(t, inside)
+		check(t, outside)
+	})
+}
 
 func TestTimesComeBackAsTheyWentIn(t *testing.T) {
 	l := New()
@@ -20,13 +44,13 @@ func TestTimesComeBackAsTheyWentIn(t *testing.T) {
 
 func TestDeadlinesSaturate(t *testing.T) {
 	l := New()
-	if l.After(math.MaxInt64) != math.MaxInt64 || l.At(time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)) != math.MaxInt64 {
+	if after(l, math.MaxInt64) != math.MaxInt64 || l.At(time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)) != math.MaxInt64 {
 		t.Error("the far future does not saturate")
 	}
 	if l.At(time.Time{}) != math.MinInt64 {
 		t.Error("the zero time does not saturate")
 	}
-	if before, at := l.Now(), l.After(math.MinInt64); at < before || at > l.Now() {
+	if before, at := now(l), after(l, math.MinInt64); at < before || at > now(l) {
 		t.Errorf("a negative delay gave %d, not now", at)
 	}
 }
@@ -34,9 +58,9 @@ func TestDeadlinesSaturate(t *testing.T) {
 func TestWallClockStepIsFollowed(t *testing.T) {
 	l := New()
 	l.dated.Store(new(l.origin.Round(0).Add(-time.Hour))) // as if the clock had since been set forward
-	before := l.Now()
+	before := now(l)
 	at := l.At(time.Now().Round(0))
-	if lo, hi := before-int64(time.Minute), l.Now()+int64(time.Minute); at < lo || at > hi {
+	if lo, hi := before-int64(time.Minute), now(l)+int64(time.Minute); at < lo || at > hi {
 		t.Errorf("now by the wall clock is deadline %d, want about %d", at, before)
 	}
 }

@@ -1,0 +1,73 @@
+package keyed_test
+
+import (
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/punctual/punctual/engine"
+	kit "github.com/punctual/punctual/engine/internal/testkit"
+	"github.com/punctual/punctual/engine/keyed"
+)
+
+// A table that is resized in one step shows as one large allocation. For this
+// many keys that would be over 4 MB.
+func TestTableGrowsAndShrinksInSmallSteps(t *testing.T) {
+	const n, batch = 250_000, 100
+	s := kit.Must(keyed.New(func(int, int) {}, keyed.Options{Engine: kit.Engine(t, engine.Options{})}))
+	for pass, step := range []func(k int){func(k int) { set(s, k, k, far()) }, func(k int) { s.Cancel(k) }} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for k := range n {
+			if step(k); k%batch != 0 {
+				continue
+			}
+			runtime.ReadMemStats(&after)
+			if bytes := after.TotalAlloc - before.TotalAlloc; bytes > 1<<20 {
+				t.Fatalf("pass %d: %d calls before key %d allocated %d bytes", pass, batch, k, bytes)
+			}
+			before = after
+		}
+	}
+}
+
+func TestCloseWhileTheTableGrowsFreesTheKeys(t *testing.T) {
+	e := kit.Engine(t, engine.Options{})
+	for size := 2000; size < 20_000; size += size / 4 {
+		before := kit.LiveHeap()
+		s := kit.Must(keyed.New(func(*kit.Payload, int) {}, keyed.Options{Engine: e}))
+		var wg sync.WaitGroup
+		for range 2 {
+			wg.Go(func() {
+				for err := error(nil); err == nil; {
+					if _, _, err = s.Set(new(kit.Payload), 0, time.Hour); s.Len() >= size {
+						s.Close()
+					}
+				}
+			})
+		}
+		wg.Wait()
+		kit.Equal(t, "timers left", e.Stats().Pending, 0)
+		if kept := kit.LiveHeap() - before; kept > 1<<20 {
+			t.Errorf("closed at %d keys, %d bytes are kept", size, kept)
+		}
+		runtime.KeepAlive(s)
+	}
+}
+
+func TestMemoryReturnsAfterCancelling(t *testing.T) {
+	const n = 50_000
+	s := kit.Must(keyed.New(func(int, *kit.Payload) {}, keyed.Options{Engine: kit.Engine(t, engine.Options{})}))
+	before := kit.LiveHeap()
+	for k := range n {
+		set(s, k, new(kit.Payload), time.Hour)
+	}
+	for k := range n {
+		s.Cancel(k)
+	}
+	if kept := kit.LiveHeap() - before; kept > 2<<20 {
+		t.Errorf("%d bytes are kept", kept)
+	}
+	runtime.KeepAlive(s)
+}
