@@ -3,6 +3,8 @@ module github.com/punctual/punctual/bench/peers
 go 1.26.0
 
 require (
+	github.com/jellydator/ttlcache/v3 v3.4.1
+	github.com/robfig/cron/v3 v3.0.1
 	github.com/punctual/punctual v0.0.0-00010101000000-000000000000
 	github.com/zeromicro/go-zero v1.11.0
 	k8s.io/client-go v0.37.2
@@ -49,6 +51,7 @@ require (
 	go.uber.org/automaxprocs v1.6.0 // indirect
 	golang.org/x/image v0.46.0 // indirect
 	golang.org/x/perf v0.0.0-20260908200009-22c9c6c9d4da // indirect
+	golang.org/x/sync v0.23.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/term v0.48.0 // indirect
 	golang.org/x/text v0.42.0 // indirect
