@@ -3,11 +3,12 @@
 // none of their dependencies, and it has one package per library so that a
 // program links only the one it uses:
 //
-//   - promcollector exports an engine's Stats to Prometheus.
+//   - promcollector exports metrics to Prometheus.
+//   - otelmetrics exports the same metrics to OpenTelemetry.
 //   - clockworkclock is a clockwork.Clock.
 //   - kubeclock is a clock for k8s.io/utils/clock and client-go.
 //   - centrifugetimer is a timer scheduler for Centrifuge.
 //
-// Each has one function, New, which takes an engine and returns the other
-// library's own interface. No adapter closes the engine that it was given.
+// Each returns the other library's own interfaces. None links a database
+// driver, and none closes what it was given.
 package adapter

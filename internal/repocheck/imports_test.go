@@ -24,16 +24,11 @@ func linked(t *testing.T, dir, system string, packages ...string) []string {
 	return modules
 }
 
-func TestLibraryLinksLittle(t *testing.T) {
-	for _, c := range []struct{ packages, allowed []string }{
-		{[]string{"./engine", "./heap", "./wheel"}, nil},
-		{[]string{"./engine/..."}, []string{"github.com/puzpuzpuz/xsync/v3", "github.com/robfig/cron/v3"}},
-	} {
-		for _, system := range []string{"linux", "darwin", "windows", "freebsd"} {
-			for _, m := range linked(t, ".", system, c.packages...) {
-				if m != module && m != "golang.org/x/sys" && !slices.Contains(c.allowed, m) {
-					t.Errorf("on %s, %v links %s", system, c.packages, m)
-				}
+func TestLibraryLinksOnlySys(t *testing.T) {
+	for _, system := range []string{"linux", "darwin", "windows", "freebsd"} {
+		for _, m := range linked(t, ".", system, "./engine/...", "./heap", "./wheel") {
+			if m != module && m != "golang.org/x/sys" {
+				t.Errorf("on %s the library links %s", system, m)
 			}
 		}
 	}

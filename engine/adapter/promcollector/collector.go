@@ -1,68 +1,107 @@
 package promcollector
 
 import (
-	"math"
+	"context"
+	"fmt"
+	"maps"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/adapter/internal/figures"
+	"github.com/punctual/punctual/engine/delayqueue"
+	"github.com/punctual/punctual/engine/executor"
+	"github.com/punctual/punctual/engine/keyed"
 )
 
 // New returns a collector for e, or for [engine.Default] if e is nil. A scrape
 // costs one call of [engine.Engine.Stats]; between scrapes it costs nothing.
 // It may be scraped after e is closed.
 func New(e *engine.Engine) prometheus.Collector {
-	if e == nil {
-		e = engine.Default()
+	c := newCollector(figures.Engine(e))
+	c.lateness = describe(figures.Lateness, nil)
+	return c
+}
+
+// NewExecutor returns a collector for x. A scrape costs one call of
+// [executor.Executor.Stats].
+func NewExecutor(name string, x *executor.Executor) prometheus.Collector {
+	return newCollector(figures.Executor(name, x))
+}
+
+// NewKeyed returns a collector for t. A scrape costs one call of [keyed.Timers.Len].
+func NewKeyed[K comparable, V any](name string, t *keyed.Timers[K, V]) prometheus.Collector {
+	return newCollector(figures.Keyed(name, t))
+}
+
+// NewDelayQueue returns a collector for q. A scrape costs one call each of
+// [delayqueue.Queue.Len] and [delayqueue.Queue.Peek].
+func NewDelayQueue[T any](name string, q *delayqueue.Queue[T]) prometheus.Collector {
+	return newCollector(figures.DelayQueue(name, q))
+}
+
+// NewDurable returns a collector for q, which is a *durable.Queue; S is
+// inferred. A scrape costs one call of its Stats, which asks the database. If
+// that fails or takes 5 s, the error goes to slog's default logger, and the
+// scrape succeeds with punctual_durable_up at 0 and no other metric of q.
+func NewDurable[S figures.DurableStats](name string, q figures.DurableQueue[S]) prometheus.Collector {
+	return newCollector(figures.Durable(name, q))
+}
+
+type collector struct {
+	source   figures.Source
+	descs    []*prometheus.Desc // in the order of source.Figures
+	lateness *prometheus.Desc   // of an engine only
+}
+
+func newCollector(s figures.Source) *collector {
+	var labels prometheus.Labels
+	if s.Name != "" {
+		labels = prometheus.Labels{figures.Label: s.Name}
 	}
-	return collector{e}
-}
-
-type collector struct{ engine *engine.Engine }
-
-func (c collector) Describe(ch chan<- *prometheus.Desc) {
-	prometheus.DescribeByCollect(c, ch)
-}
-
-func (c collector) Collect(ch chan<- prometheus.Metric) {
-	s := c.engine.Stats()
-	coarse := 0
-	if s.Coarse {
-		coarse = 1
+	c := &collector{source: s}
+	for _, f := range s.Figures {
+		c.descs = append(c.descs, describe(f, labels))
 	}
-	ch <- gauge("pending_timers", "Timers that are armed and not yet due.", s.Pending)
-	ch <- gauge("backlog_timers", "Timers that are due and wait for a worker.", s.Backlog)
-	ch <- gauge("workers", "Workers that are alive.", s.Workers)
-	ch <- gauge("pinned_workers", "Workers that are bound to a CPU.", s.Pinned)
-	ch <- gauge("coarse_wakeups", "1 if the system gave no precise wake-ups, else 0.", coarse)
-	ch <- counter("fired_total", "Timers that came due.", s.Fired)
-	ch <- counter("stopped_total", "Timers, tickers and contexts that were stopped while pending.", s.Stopped)
-	ch <- counter("panics_total", "Panics of callbacks that were passed to OnPanic.", s.Panics)
-	ch <- counter("wakeups_total", "Times that a shard was woken.", s.Wakeups)
-	ch <- lateness(s.Lateness)
+	return c
 }
 
-func desc(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc("punctual_"+name, help, nil, nil)
+// describe names f by the rules that OpenTelemetry's own exporter for Prometheus follows.
+func describe(f figures.Figure, labels prometheus.Labels) *prometheus.Desc {
+	name := strings.ReplaceAll(f.Name, ".", "_")
+	if f.Unit == figures.Seconds {
+		name += "_seconds"
+	}
+	if f.Counter {
+		name += "_total"
+	}
+	return prometheus.NewDesc(name, f.Help, nil, labels)
 }
 
-func gauge(name, help string, v int) prometheus.Metric {
-	return prometheus.MustNewConstMetric(desc(name, help), prometheus.GaugeValue, float64(v))
+func (c *collector) Describe(ch chan<- *prometheus.Desc) {
+	if err := c.source.Err; err != nil {
+		ch <- prometheus.NewInvalidDesc(fmt.Errorf("promcollector: %w", err)) // Register returns it
+		return
+	}
+	for _, d := range c.descs {
+		ch <- d
+	}
+	if c.lateness != nil {
+		ch <- c.lateness
+	}
 }
 
-func counter(name, help string, v uint64) prometheus.Metric {
-	return prometheus.MustNewConstMetric(desc(name, help), prometheus.CounterValue, float64(v))
-}
-
-func lateness(h engine.Histogram) prometheus.Metric {
-	buckets := make(map[float64]uint64)
-	for bound, count := range h.Buckets() {
-		// The unbounded bucket is Prometheus's +Inf, which it adds itself. As
-		// a finite bound it would make quantiles interpolate to centuries.
-		if bound != math.MaxInt64 {
-			buckets[bound.Seconds()] = count
+func (c *collector) Collect(ch chan<- prometheus.Metric) {
+	r := c.source.Read(context.Background())
+	for i, v := range r.Values {
+		kind := prometheus.GaugeValue
+		if c.source.Figures[i].Counter {
+			kind = prometheus.CounterValue
 		}
+		ch <- prometheus.MustNewConstMetric(c.descs[i], kind, v)
 	}
-	d := desc("lateness_seconds", "Time from a deadline to its callback's start or its send; sampled in bursts.")
-	return prometheus.MustNewConstHistogram(d, h.Count(), h.Sum().Seconds(), buckets)
+	if h := r.Lateness; h != nil {
+		ch <- prometheus.MustNewConstHistogram(c.lateness, h.Count(), h.Sum().Seconds(), maps.Collect(figures.FiniteBuckets(*h)))
+	}
 }

@@ -2,8 +2,6 @@ package promcollector_test
 
 import (
 	"math"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -132,27 +130,5 @@ punctual_pending_timers{engine="open"} 1
 `
 	if err := testutil.GatherAndCompare(registry, strings.NewReader(want), "punctual_pending_timers"); err != nil {
 		t.Fatal(err)
-	}
-}
-
-// An alert on a metric that does not exist never fires and never complains.
-func TestTheManualNamesExactlyTheseMetrics(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/adapters.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	exported := scrape(t, enginetest.New(t, engine.Options{}))
-	documented := map[string]bool{}
-	for _, series := range regexp.MustCompile(`punctual_\w+`).FindAllString(string(page), -1) {
-		name, isBucket := strings.CutSuffix(series, "_bucket")
-		documented[name] = true
-		if exported[name] == nil || isBucket && exported[name].GetHistogram() == nil {
-			t.Errorf("the manual names %s, which is not exported", series)
-		}
-	}
-	for name := range exported {
-		if !documented[name] {
-			t.Errorf("the manual leaves out %s", name)
-		}
 	}
 }
