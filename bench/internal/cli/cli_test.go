@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +19,9 @@ import (
 // asCommand is the variable that makes the test binary the punctual command.
 const asCommand = "PUNCTUAL_TEST_COMMAND"
 
+// testAddress is the variable that says where the test listens for call.
+const testAddress = "PUNCTUAL_TEST_ADDRESS"
+
 // funcs is a peer made of one function.
 type funcs func(d time.Duration, f func()) peer.Timer
 
@@ -27,18 +32,23 @@ func (p funcs) named(name string) peer.Spec {
 	return peer.Spec{Name: name, Open: func(peer.Config) (peer.Peer, error) { return p, nil }}
 }
 
-// pressCtrlC interrupts the command that started this peer's process.
-var pressCtrlC = sync.OnceFunc(func() {
-	command, err := os.FindProcess(os.Getppid())
+// call connects a peer's process to the test, for as long as that process lives.
+// The process exits if the test hangs up, so a failed test leaves none behind.
+var call = sync.OnceFunc(func() {
+	conn, err := net.Dial("tcp", os.Getenv(testAddress))
 	must(err)
-	must(command.Signal(os.Interrupt))
+	go func() {
+		_, _ = io.ReadAll(conn)
+		os.Exit(3)
+	}()
 })
 
 var testPeers = func() *peer.Registry {
 	reg, err := peer.NewRegistry(
 		funcs(func(d time.Duration, f func()) peer.Timer { return time.AfterFunc(d, func() { f(); f() }) }).named("twice"),
 		funcs(func(time.Duration, func()) peer.Timer { os.Exit(3); return nil }).named("crashing"),
-		funcs(func(d time.Duration, f func()) peer.Timer { return time.AfterFunc(d, func() { f(); pressCtrlC() }) }).named("ctrl-c"),
+		funcs(func(d time.Duration, f func()) peer.Timer { return time.AfterFunc(d, func() { f(); call() }) }).named("calling"),
+		funcs(func(time.Duration, func()) peer.Timer { call(); select {} }).named("stuck"),
 	)
 	must(err)
 	return reg

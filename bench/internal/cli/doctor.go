@@ -14,8 +14,9 @@ func doctorCommand() *cobra.Command {
 		Short: "Show what this machine offers timers, and which options suit it",
 		Long: `Show what this machine offers timers, and which options suit it.
 
-It takes about three seconds. Run it where your program runs: in the same
-container, under the same limits.`,
+It measures the lateness and the CPU of the engine and of time, which takes about
+six seconds. Run it where your program runs: in the same container, under the
+same limits.`,
 		Example:           "  punctual doctor",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,

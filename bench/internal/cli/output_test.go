@@ -1,18 +1,16 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/punctual/punctual/bench/internal/record"
 )
 
 func object(t *testing.T, text []byte, keys string) map[string]json.RawMessage {
@@ -28,7 +26,7 @@ func object(t *testing.T, text []byte, keys string) map[string]json.RawMessage {
 }
 
 func TestLoadPrintsALineOfJSONForEachPeer(t *testing.T) {
-	for _, kind := range []string{"func", "chan", "context"} {
+	for _, kind := range []string{"func", "chan", "context", "keyed", "sleep"} {
 		var peers []string
 		for line := range strings.Lines(succeed(t, "load", "--json", "--duration", "1ms", "--delay", "1ms", "--kind", kind)) {
 			o := object(t, []byte(line), `format peer name seed interrupted scheduled fired canceled lost doubled early
@@ -102,32 +100,25 @@ func TestFilesAreReplacedAndNotOverwritten(t *testing.T) {
 	}
 }
 
-func TestFirstCtrlCGivesAReportOfWhatRan(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("a process cannot interrupt another")
-	}
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	inScratch(t)
-	for path, args := range map[string][]string{
-		"a.json":           tinyLoad("--peers", "ctrl-c,time", "--duration", "5m", "--output", "a.json"),
-		"out/results.json": tinyBench("--peers", "time,ctrl-c,punctual", "--count", "100", "--output", "out"),
+func TestLoadOfEveryKindEndsWithAVerdict(t *testing.T) {
+	for flags, about := range map[string]string{
+		"--kind Heartbeats --pending 1k":      "1,000 heartbeats for 20ms, period 20ms",
+		"--kind keys --resets 1":              "10,000/s keyed timers for 20ms, delay 20ms, 1 reset each",
+		"--kind SLEEP":                        "10,000/s sleep timers",
+		"--cancel 50 --cancel-after 1500usec": "50% cancelled after 1.5ms",
 	} {
-		cmd := exec.CommandContext(t.Context(), self, args...)
-		cmd.Env, cmd.Stderr = append(os.Environ(), asCommand+"=1"), t.Output()
-		out, err := cmd.Output()
-		if err != nil {
-			t.Fatalf("%q: %v", args, err)
-		}
-		contains(t, string(out), "lateness p99", "the run was interrupted")
-		f, err := record.Read(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if a := f.Rows[0].Samples[0].Timers; !f.Interrupted || a.Fired == 0 || a.Scheduled != a.Fired+a.Canceled {
-			t.Errorf("%q: interrupted is %v, with the account %+v", args, f.Interrupted, a)
-		}
+		out := succeed(t, strings.Fields("load --duration 20ms --delay 20ms "+flags)...)
+		contains(t, out, about)
+		lines := strings.Split(strings.TrimSpace(out), "\n")
+		contains(t, lines[len(lines)-1], "punctual", "time", "CPU", " against ")
+	}
+}
+
+func TestALongLoadSaysSoFirst(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel() // so that what is printed was printed before any load
+	got := runUntil(ctx, strings.Fields("load --duration 3s --delay 30s --json")...)
+	if contains(t, got.stderr, "about 1m6s", "--delay"); got.stdout != "" || got.status != 0 {
+		t.Errorf("%+v, want status 0 and nothing but JSON on standard output", got)
 	}
 }

@@ -2,21 +2,21 @@ package doctor
 
 import (
 	"context"
-	"math/rand/v2"
+	"errors"
 	"time"
 
-	"github.com/punctual/punctual/bench/internal/meter"
 	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/engine"
 )
 
+// The options that are tried, and advised if they pay.
 const (
-	// sleeps is how many deadlines each way of waiting gets: enough for a p99,
-	// in about half a second.
-	sleeps = 300
-	// trialSpin is the Spin that is tried, and advised if it pays.
-	trialSpin = 200 * time.Microsecond
+	trialSpin  = 200 * time.Microsecond
+	trialSlack = 2 * time.Millisecond
 )
+
+// rates is the timers per second that are tried, in ascending order.
+var rates = []int{1_000, 10_000, 100_000}
 
 // Findings is what Examine found.
 type Findings struct {
@@ -27,68 +27,58 @@ type Findings struct {
 	Timerfd     bool // the engine got its precise wake-up
 	Pinning     bool // the engine could pin a worker
 
-	// The lateness of one timer at a time in an idle process.
-	System, Time, Engine, Spinning record.Histogram
+	// One sleep at a time in an idle process.
+	System, Time, Engine, WithSpin Trial
+
+	Streams []Stream // one for each of rates
 }
 
-// Examine takes about three seconds. It fails only if ctx ends, or if an engine
+// Stream is callbacks that fire at a steady rate.
+type Stream struct {
+	Rate                    int // per second
+	Time, Engine, WithSlack Trial
+}
+
+// Examine takes about six seconds. It fails only if ctx ends, or if an engine
 // cannot be started.
 func Examine(ctx context.Context) (Findings, error) {
 	f := Findings{Machine: record.ThisMachine(), Quota: cpuQuota(), ClockSource: clockSource(), ClockRead: clockRead()}
 	// These come first: an engine's wake-ups would make the runtime's precise too.
-	f.System = lateness(ctx, systemSleep)
-	f.Time = lateness(ctx, time.Sleep)
-	for _, trial := range []struct {
-		options engine.Options
-		examine func(*engine.Engine)
-	}{
-		{engine.Options{}, func(e *engine.Engine) {
-			f.Engine = lateness(ctx, e.Sleep)
+	f.System = trySleep(ctx, systemSleep)
+	f.Time = trySleep(ctx, time.Sleep)
+	for _, rate := range rates {
+		f.Streams = append(f.Streams, Stream{Rate: rate, Time: tryRate(ctx, rate, time.AfterFunc)})
+	}
+	err := errors.Join(
+		withEngine(engine.Options{}, func(e *engine.Engine) {
+			f.Engine = trySleep(ctx, e.Sleep)
+			for i, rate := range rates {
+				f.Streams[i].Engine = tryRate(ctx, rate, e.AfterFunc)
+			}
 			f.Timerfd = !e.Stats().Coarse
-		}},
-		{engine.Options{Spin: trialSpin}, func(e *engine.Engine) { f.Spinning = lateness(ctx, e.Sleep) }},
-		{engine.Options{Pin: true, Workers: 1}, func(e *engine.Engine) {
+		}),
+		withEngine(engine.Options{Slack: trialSlack}, func(e *engine.Engine) {
+			for i, rate := range rates {
+				f.Streams[i].WithSlack = tryRate(ctx, rate, e.AfterFunc)
+			}
+		}),
+		withEngine(engine.Options{Spin: trialSpin}, func(e *engine.Engine) { f.WithSpin = trySleep(ctx, e.Sleep) }),
+		withEngine(engine.Options{Pin: true, Workers: 1}, func(e *engine.Engine) {
 			ran := make(chan struct{})
 			e.AfterFunc(0, func() { close(ran) })
 			<-ran // a worker that runs callbacks has pinned itself, or failed to
 			f.Pinning = e.Stats().Pinned > 0
-		}},
-	} {
-		e, err := engine.New(trial.options)
-		if err != nil {
-			return f, err
-		}
-		trial.examine(e)
-		if err := e.Shutdown(ctx); err != nil {
-			return f, err
-		}
-	}
-	return f, ctx.Err()
+		}),
+	)
+	return f, errors.Join(err, ctx.Err())
 }
 
-// lateness measures how much sleep overshoots. The delays are random, so that
-// they favour no sleeper's rounding.
-func lateness(ctx context.Context, sleep func(time.Duration)) record.Histogram {
-	r := meter.NewRecorder()
-	for i := 0; i < sleeps && ctx.Err() == nil; i++ {
-		d := time.Millisecond + rand.N(time.Millisecond)
-		deadline := meter.Now() + d
-		sleep(d)
-		r.Record(meter.Now() - deadline)
+// withEngine calls use with a new engine, and returns when that has shut down.
+func withEngine(o engine.Options, use func(*engine.Engine)) error {
+	e, err := engine.New(o)
+	if err != nil {
+		return err
 	}
-	return r.Histogram()
-}
-
-// clockRead returns the cost of reading the monotonic clock, at best.
-func clockRead() time.Duration {
-	const rounds, reads = 20, 1000
-	best := time.Hour
-	for range rounds {
-		start := meter.Now()
-		for range reads {
-			meter.Now()
-		}
-		best = min(best, (meter.Now()-start)/reads)
-	}
-	return best
+	use(e)
+	return e.Shutdown(context.Background())
 }

@@ -1,13 +1,14 @@
 package doctor
 
 import (
-	"errors"
 	"os"
 	"runtime"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/punctual/punctual/bench/internal/meter"
 )
 
 func cpuQuota() float64 { return cgroupQuota(os.DirFS("/")) }
@@ -20,15 +21,11 @@ func clockSource() string {
 // systemSleep sleeps in the kernel, past Go's scheduler and without the timer
 // slack that Linux adds by default: the best that sleeping can do here.
 func systemSleep(d time.Duration) {
-	deadline := time.Now().Add(d)
+	deadline := meter.Now() + d
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// Where the slack cannot be set, the figure shows what that leaves.
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
-	for left := unix.NsecToTimespec(int64(max(0, time.Until(deadline)))); ; {
-		if err := unix.Nanosleep(&left, &left); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
+	meter.BlockUntil(deadline)
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 0, 0, 0, 0) // 0 restores the default
 }

@@ -26,9 +26,7 @@ type funcPeer func(d time.Duration, f func()) peer.Timer
 func (p funcPeer) AfterFunc(d time.Duration, f func()) peer.Timer { return p(d, f) }
 func (funcPeer) Close()                                           {}
 
-func (p funcPeer) spec() peer.Spec {
-	return peer.Spec{Name: "test", Open: func(peer.Config) (peer.Peer, error) { return p, nil }}
-}
+func (p funcPeer) spec() peer.Spec { return specOf(p) }
 
 // everyTenth is package time, but for every tenth timer, which fault arms.
 func everyTenth(fault funcPeer) peer.Spec {

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/quantity"
 )
@@ -159,7 +161,7 @@ func (s Spec) describe() string {
 		{s.MaxDelay != s.MinDelay, ".." + s.MaxDelay.String()},
 		{s.Cancel > 0, fmt.Sprintf(", %g%% cancelled", s.Cancel)},
 		{s.CancelAfter > 0, " after " + s.CancelAfter.String()},
-		{s.Resets > 0, fmt.Sprintf(", %d resets each", s.Resets)},
+		{s.Resets > 0, ", " + english.Plural(s.Resets, "reset", "") + " each"},
 		{s.Pending > 0 && s.Kind != KindEvery, ", " + quantity.Count(s.Pending) + " standing by"},
 		{s.Work > 0, ", " + s.Work.String() + " of work each"},
 		{s.Producers > 1, fmt.Sprintf(", %d producers", s.Producers)},
