@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -109,8 +110,10 @@ func TestLoadOfEveryKindEndsWithAVerdict(t *testing.T) {
 	} {
 		out := succeed(t, strings.Fields("load --duration 20ms --delay 20ms "+flags)...)
 		contains(t, out, about)
-		lines := strings.Split(strings.TrimSpace(out), "\n")
-		contains(t, lines[len(lines)-1], "punctual", "time", "CPU", " against ")
+		// On a busy machine both peers may skip heartbeats.
+		if !regexp.MustCompile(`\n.*(punctual.*CPU|CPU.*punctual|no peer kept up).*\.\n$`).MatchString(out) {
+			t.Errorf("%s: no verdict at the end of\n%s", flags, out)
+		}
 	}
 }
 

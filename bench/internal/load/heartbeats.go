@@ -71,8 +71,11 @@ func (r *run) heartbeats(ctx context.Context, progress func(Progress)) (result, 
 		res.achieved *= float64(account.Fired) / float64(account.Fired+skipped)
 		res.warn("%s runs were skipped, because their heartbeats were a whole period late", quantity.Count(skipped))
 	}
+	if ctx.Err() != nil {
+		return res, nil
+	}
+	res.overloaded = res.achieved < shortfall*s.beatRate()
 	switch {
-	case ctx.Err() != nil:
 	case len(all) < s.Pending:
 		res.warn("only %s heartbeats could be started in time", quantity.Count(len(all)))
 	case overrun > s.Duration/20+tick:

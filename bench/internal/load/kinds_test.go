@@ -70,7 +70,7 @@ func TestFaultyHeartbeatsAreFound(t *testing.T) {
 		t.Errorf("heartbeats that are too quick: %+v", got.Timers)
 	}
 	got := run(func(d time.Duration, f func()) func() { return every(2*d, f) })
-	if rate, _ := got.Metric(achievedRate); !got.Timers.Sound() || math.Abs(rate.Value-500) > 40 || !warns(got, "runs were skipped") {
+	if rate, _ := got.Metric(achievedRate); !got.Timers.Sound() || math.Abs(rate.Value-500) > 40 || !warns(got, "runs were skipped") || !got.Overloaded {
 		t.Errorf("heartbeats that skip every other run: %+v at %v/s, with warnings %q", got.Timers, rate.Value, got.Warnings)
 	}
 }

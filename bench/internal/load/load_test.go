@@ -207,7 +207,7 @@ func TestShortfallIsReported(t *testing.T) {
 		return time.AfterFunc(d, f)
 	}).spec(), time.Hour, nil)
 	rate, _ := got.Metric(achievedRate)
-	if rate.Value < 245 || rate.Value > 255 || !warns(got, "offered rate was not reached") || !got.Timers.Sound() {
+	if rate.Value < 245 || rate.Value > 255 || !warns(got, "offered rate was not reached") || !got.Overloaded || !got.Timers.Sound() {
 		t.Errorf("achieved %v/s, want 250; %+v, warnings %q", rate.Value, got.Timers, got.Warnings)
 	}
 	if took > steady.Duration+catchUp+time.Second {

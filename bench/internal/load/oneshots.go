@@ -16,9 +16,6 @@ const (
 	// mostOverdue bounds memory under overload: an overdue timer of package
 	// time is a goroutine.
 	mostOverdue = 500_000
-	// shortfall is the share of the offered rate below which a run says that it
-	// fell short.
-	shortfall = 0.98
 )
 
 // oneShots runs a load of any kind but KindEvery.
@@ -83,6 +80,7 @@ func (r *run) review(res *result, producers []*producer, interrupted bool) {
 		window = max(s.Duration, lastArmed-2*tick)
 	}
 	res.achieved = float64(armed) / window.Seconds()
+	res.overloaded = armed < s.total() && !interrupted
 
 	// One timer is the step in which a short run's rate is known.
 	if float64(armed+1)/window.Seconds() < shortfall*float64(s.total())/s.Duration.Seconds() {

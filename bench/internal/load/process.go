@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/gosimple/slug"
 
@@ -44,7 +43,7 @@ type Comparison struct {
 func (c Comparison) Run(ctx context.Context) (*record.File, error) {
 	f := record.New(record.KindLoad, c.Name, c.Spec.Seed)
 	row := record.Row{ID: "load", Workload: "load", About: c.Spec.describe(), Params: c.Spec.params(), Samples: []record.Sample{}}
-	began := time.Now()
+	stopClock := f.StartClock()
 	var failures error
 	for i, p := range c.Peers {
 		if ctx.Err() != nil {
@@ -61,7 +60,8 @@ func (c Comparison) Run(ctx context.Context) (*record.File, error) {
 		}
 		row.Samples = append(row.Samples, sample)
 	}
-	f.Rows, f.Seconds, f.Interrupted = []record.Row{row}, time.Since(began).Seconds(), ctx.Err() != nil
+	stopClock()
+	f.Rows, f.Interrupted = []record.Row{row}, ctx.Err() != nil
 	return f, failures
 }
 

@@ -15,13 +15,17 @@ const (
 	cpuTime      = "CPU time"
 )
 
+// shortfall is the share of the offered rate below which a run has fallen short.
+const shortfall = 0.98
+
 // result is what a run of any kind found.
 type result struct {
-	account  record.Account
-	lateness record.Histogram
-	cpu      cpuUse
-	achieved float64 // timers per second
-	warnings []string
+	account    record.Account
+	lateness   record.Histogram
+	cpu        cpuUse
+	achieved   float64 // timers per second
+	overloaded bool    // the peer fell so far behind that part of the load was dropped
+	warnings   []string
 }
 
 func (res *result) warn(format string, args ...any) {
@@ -40,7 +44,7 @@ func startCPUClock() func() cpuUse {
 // sample puts res in the form of a results file.
 func (r *run) sample(name string, res result) record.Sample {
 	s := record.Sample{
-		Peer: name, Repetition: 1, Timers: res.account, Warnings: res.warnings,
+		Peer: name, Repetition: 1, Timers: res.account, Overloaded: res.overloaded, Warnings: res.warnings,
 		Histograms: map[string]record.Histogram{record.Lateness: res.lateness, record.GeneratorLag: r.lag.Histogram()},
 		CPUSeconds: meter.CPU().Seconds(), PeakRSSBytes: meter.PeakRSS(),
 	}

@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/punctual/punctual/bench/internal/peer"
@@ -23,13 +24,14 @@ type standing struct {
 	peer                string
 	p50, p99, cpu, rate float64
 	firings             int64
+	overloaded          bool
 }
 
 func standingOf(s record.Sample) standing {
 	h := s.Histograms[record.Lateness]
 	cpu, _ := s.Metric(cpuTime)
 	rate, _ := s.Metric(achievedRate)
-	return standing{s.Peer, float64(h.Percentile(50)), float64(h.Percentile(99)), cpu.Value, rate.Value, h.Count()}
+	return standing{s.Peer, float64(h.Percentile(50)), float64(h.Percentile(99)), cpu.Value, rate.Value, h.Count(), s.Overloaded}
 }
 
 // Verdict says in one sentence who won, and at what cost in CPU. f came from
@@ -52,15 +54,26 @@ func Verdict(f *record.File) string {
 	case len(all) == 1:
 		return fmt.Sprintf("There is no winner: only %s was measured, and it used %s of CPU.", all[0].peer, quantity.Nanos(all[0].cpu))
 	}
+	if !slices.ContainsFunc(all, func(s standing) bool { return !s.overloaded }) {
+		return "There is no winner: no peer kept up with this load, so try a lighter one."
+	}
 	byLateness := !slices.ContainsFunc(all, func(s standing) bool { return s.firings < fewestFirings })
 	slices.SortStableFunc(all, func(a, b standing) int {
-		if byLateness {
-			return cmp.Compare(a.p50, b.p50)
-		}
-		return cmp.Compare(a.cpu, b.cpu)
+		return cmp.Compare(a.rank(byLateness), b.rank(byLateness))
 	})
 	rival := max(1, slices.IndexFunc(all, func(s standing) bool { return s.peer == peer.Time }))
 	return compare(all[0], all[rival], byLateness)
+}
+
+// rank is lowest for the best peer.
+func (s standing) rank(byLateness bool) float64 {
+	switch {
+	case s.overloaded:
+		return math.Inf(1)
+	case byLateness:
+		return s.p50
+	}
+	return s.cpu
 }
 
 // beats reports whether a cost of a is clearly lower than one of b.
@@ -69,6 +82,8 @@ func beats(a, b float64) bool { return a*margin < b }
 // compare words the verdict on two peers, of which a was ranked first.
 func compare(a, b standing, byLateness bool) string {
 	switch {
+	case b.overloaded:
+		return fmt.Sprintf("%s wins, for %s of CPU: it kept up with this load, and %s did not.", a.peer, quantity.Nanos(a.cpu), b.peer)
 	case beats(b.rate, a.rate):
 		return winsOnRate(a, b)
 	case beats(a.rate, b.rate):

@@ -22,7 +22,8 @@ func figures(name string, p50, p99, cpu time.Duration) record.Sample {
 func TestVerdict(t *testing.T) {
 	std := figures("time", 500, 1000, 100)
 	lossy, slow := figures("punctual", 50, 100, 50), figures("punctual", 50, 100, 50)
-	lossy.Timers.Lost = 1
+	swamped := figures("punctual", 50, 100, 50)
+	lossy.Timers.Lost, swamped.Overloaded = 1, true
 	slow.Metrics[len(slow.Metrics)-1].Value = 500
 	for _, c := range []struct {
 		samples    []record.Sample
@@ -38,6 +39,8 @@ func TestVerdict(t *testing.T) {
 		{[]record.Sample{figures("punctual", 0, 0, 200), figures("time", 0, 0, 100)}, "Too few timers fired", "time wins on CPU, with 0.50 times that of punctual (100 ms against 200 ms)."},
 		{[]record.Sample{std, figures("punctual", 50, 100, 100), figures("spin", 5, 50, 400)}, "spin wins on lateness", "the CPU of time (400 ms against 100 ms)."},
 		{[]record.Sample{slow, std}, "time wins on throughput (1,000/s against 500/s)", "(100 ms against 50.0 ms)."},
+		{[]record.Sample{swamped, std}, "time wins, for 100 ms of CPU", "punctual did not."},
+		{[]record.Sample{swamped, swamped}, "There is no winner: no peer kept up", "."},
 		{[]record.Sample{lossy, std}, "There is no winner: punctual lost", "early."},
 		{[]record.Sample{std}, "There is no winner: only time", "100 ms of CPU."},
 		{nil, "There is no winner", "result."},
