@@ -3,6 +3,8 @@ package executor_test
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -45,4 +47,63 @@ func BenchmarkRun(b *testing.B) {
 	for _, f := range futures {
 		kit.Must(f.Wait(b.Context()))
 	}
+}
+
+// The memory of retries that have failed once and wait: heap and stacks, without
+// what the task itself refers to. Run it with -benchtime 1x.
+func BenchmarkWaitingRetries(b *testing.B) {
+	const retries = 1_000_000
+	b.Run("executor", func(b *testing.B) {
+		measureWaiting(b, retries, func() func() {
+			x := kit.Must(executor.New(executor.Options{}))
+			startWaitingRetries(x, retries, executor.WithContext(b.Context()))
+			return func() { x.ShutdownNow() }
+		})
+	})
+	// A million of these would take about 3 GB.
+	const sleepers = 200_000
+	b.Run("goroutines", func(b *testing.B) {
+		measureWaiting(b, sleepers, func() func() {
+			ctx, cancel := context.WithCancel(b.Context())
+			var failed, ended sync.WaitGroup
+			failed.Add(sleepers)
+			task := func(context.Context) error { failed.Done(); return errTask }
+			for range sleepers {
+				ended.Go(func() { retryBySleeping(ctx, task) })
+			}
+			failed.Wait()
+			return func() { cancel(); ended.Wait() }
+		})
+	})
+}
+
+func retryBySleeping(ctx context.Context, task func(context.Context) error) {
+	for task(ctx) != nil {
+		select {
+		case <-time.After(time.Hour):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// measureWaiting reports what each of the n retries that begin starts holds.
+func measureWaiting(b *testing.B, n int, begin func() (end func())) {
+	held := func() (bytes, goroutines float64) {
+		time.Sleep(200 * time.Millisecond) // lets idle workers leave
+		heap := kit.LiveHeap()
+		var m runtime.MemStats
+		runtime.ReadMemStats(&m)
+		return float64(heap) + float64(m.StackInuse), float64(runtime.NumGoroutine())
+	}
+	bytes0, goroutines0 := held()
+	for b.Loop() {
+		end := begin()
+		bytes, goroutines := held()
+		b.ReportMetric((bytes-bytes0)/float64(n), "B/retry")
+		b.ReportMetric(goroutines-goroutines0, "goroutines")
+		end()
+	}
+	b.ReportMetric(float64(n), "retries")
+	b.ReportMetric(0, "ns/op")
 }

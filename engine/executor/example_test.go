@@ -2,13 +2,14 @@ package executor_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
+	"github.com/punctual/punctual/engine/calendar"
 	"github.com/punctual/punctual/engine/executor"
+	"github.com/punctual/punctual/engine/retry"
 )
 
 func ExampleSchedule() {
@@ -47,19 +48,45 @@ func ExampleRepeat() {
 	// <nil>
 }
 
-// A cron parser's schedule is a Plan's Next as it stands.
-func ExamplePlan_cron() {
+// The third attempt succeeds.
+func ExampleRetry() {
 	x, err := executor.New(executor.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer x.ShutdownNow()
 
-	mondays, err := cron.ParseStandard("CRON_TZ=UTC 30 4 * * MON")
+	reply, err := executor.Retry(x, retry.Policy{First: time.Millisecond}, func(ctx context.Context) (string, error) {
+		if executor.Attempt(ctx) < 3 {
+			return "", errors.New("busy")
+		}
+		return "delivered", nil
+	}, executor.WithRunTimeout(time.Second))
 	if err != nil {
 		log.Fatal(err)
 	}
-	report, err := executor.Repeat(x, executor.Plan{Next: mondays.Next}, func(ctx context.Context) error {
+	fmt.Println(reply.Wait(context.Background()))
+	// Output: delivered <nil>
+}
+
+// A weekly report that follows the wall clock, and outlives a failed run.
+func ExamplePlan_cron() {
+	x, err := executor.New(executor.Options{AfterRun: func(r executor.Run) {
+		if r.Err != nil {
+			log.Printf("the report for %v: %v", r.Planned, r.Err)
+		}
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer x.ShutdownNow()
+
+	mondays, err := calendar.Parse("30 4 * * MON", time.UTC)
+	if err != nil {
+		log.Fatal(err)
+	}
+	plan := executor.Plan{Next: mondays.Next, WallClock: true, ContinueOnError: true}
+	report, err := executor.Repeat(x, plan, func(ctx context.Context) error {
 		log.Println("the report for", executor.Planned(ctx))
 		return nil
 	})

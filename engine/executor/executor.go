@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/option"
 	"github.com/punctual/punctual/engine/internal/quota"
+	"github.com/punctual/punctual/engine/internal/timeline"
 	"github.com/punctual/punctual/internal/clock"
 	"github.com/punctual/punctual/internal/sys"
 )
@@ -20,7 +22,8 @@ var (
 	// ErrShutdown is the error of scheduling once shutdown has begun, and of a
 	// future that ShutdownNow cut short.
 	ErrShutdown = errors.New("executor: shut down")
-	// ErrCanceled is the error of a future that Cancel or Shutdown cancelled.
+	// ErrCanceled is the error of a future that was cancelled: by Cancel, by
+	// Shutdown, or by the end of the context from WithContext.
 	ErrCanceled = errors.New("executor: task canceled")
 )
 
@@ -31,11 +34,16 @@ type Options struct {
 	// and equal deadlines in the order scheduled. A time in the past counts as
 	// now, and equal times without a monotonic reading need not tie.
 	Workers int
-	// MaxPending is the most unfinished tasks, waiting or running. A series
-	// holds one place from start to end. 0 is unbounded.
+	// Engine keeps the timers and runs the tasks, on its workers. It must outlive
+	// the executor, and Shutdown leaves it open. It is an error together with
+	// Workers. If it is nil, the executor has an engine of its own.
+	Engine *engine.Engine
+	// MaxPending is the most unfinished tasks, waiting or running. A series or a
+	// retry holds one place from start to end. 0 is unbounded.
 	MaxPending int
 	// CancelDelayedOnShutdown makes Shutdown cancel the one-shot tasks that are
-	// not yet due, rather than wait for them.
+	// not yet due, rather than wait for them, and keeps a retry from starting
+	// any further attempt.
 	CancelDelayedOnShutdown bool
 	// KeepPeriodicOnShutdown makes Shutdown wait for each series to end, rather
 	// than cancel it.
@@ -56,24 +64,32 @@ type Run struct {
 }
 
 // Stats is the state of an executor and its totals since New. A one-shot task is
-// in exactly one of Pending, Running, Completed, Failed and Canceled.
+// in exactly one of Pending, Running, Completed, Failed and Canceled. Each attempt
+// of a retry counts as a run.
 type Stats struct {
 	Pending   int    // tasks waiting for their time or for a worker
 	Running   int    // tasks in a run
 	Completed uint64 // runs that succeeded, unless Cancel came first
 	Failed    uint64 // runs that failed, or whose AfterRun or Next did, unless Cancel came first
-	Canceled  uint64 // futures ended by Cancel, Shutdown or ShutdownNow
+	Canceled  uint64 // futures ended by Cancel, their context, Shutdown or ShutdownNow
 	Rejected  uint64 // tasks refused with ErrFull
-	Missed    uint64 // runs that FixedRateSkip left out
+	Missed    uint64 // runs that FixedRateSkip or a WallClock plan left out
 }
 
-// Executor runs tasks on an engine of its own. Make one with [New]. Any
-// goroutine, a task's too, may call any method at any time.
+// Executor runs tasks on an engine. Make one with [New]. Any goroutine, a task's
+// too, may call any method at any time.
 type Executor struct {
 	options Options
 	engine  *engine.Engine
 	places  *quota.Quota
 	stripes []stripe
+	wall    wallClock
+
+	// Deadlines are on clock, which is that of the goroutine that called New.
+	// line turns them into times, and starts at the deadline lineStart.
+	clock     clock.Clock
+	line      *timeline.Line
+	lineStart int64
 
 	phase    atomic.Int32 // written under stopping, read under a stripe's lock
 	stopping sync.Mutex
@@ -86,30 +102,45 @@ func New(o Options) (*Executor, error) {
 	if o.MaxPending < 0 {
 		return nil, fmt.Errorf("executor: Options.MaxPending is %d, but must be positive, or 0 for unbounded", o.MaxPending)
 	}
-	shards, stripes := 0, runtime.GOMAXPROCS(0)
-	if o.Workers == 1 {
-		shards = 1
-	}
-	// Ties keep their order only within a stripe, and virtual time is full of them.
-	if o.Workers == 1 || clock.Here() == clock.Virtual {
-		stripes = 1
-	}
-	e, err := engine.New(engine.Options{Shards: shards, Workers: o.Workers})
+	e, err := o.engine()
 	if err != nil {
 		return nil, fmt.Errorf("executor: %w", err)
+	}
+	here, stripes := clock.Here(), runtime.GOMAXPROCS(0)
+	// Ties keep their order only within a stripe, and virtual time is full of them.
+	if o.Workers == 1 || here == clock.Virtual {
+		stripes = 1
 	}
 	x := &Executor{
 		options: o,
 		engine:  e,
 		places:  quota.New(o.MaxPending),
 		stripes: make([]stripe, stripes),
+		clock:   here,
+		line:    timeline.New(),
 		drained: make(chan struct{}),
 	}
+	x.lineStart = here.At(x.line.Alarm(0))
+	x.wall.init(here)
 	for i := range x.stripes {
 		x.stripes[i].executor = x
 	}
 	x.occupied.Store(int32(stripes))
 	return x, nil
+}
+
+// engine returns the engine that o names, or starts one.
+func (o *Options) engine() (*engine.Engine, error) {
+	switch {
+	case o.Engine != nil && o.Workers != 0:
+		return nil, errors.New("both Options.Engine and Options.Workers are set, but an engine brings its own workers")
+	case o.Engine != nil:
+		return option.Engine(o.Engine)
+	case o.Workers == 1:
+		return engine.New(engine.Options{Shards: 1, Workers: 1})
+	default:
+		return engine.New(engine.Options{Workers: o.Workers})
+	}
 }
 
 // Stats returns the counts, at the cost of one lock for each processor.
@@ -133,4 +164,23 @@ func (x *Executor) Stats() Stats {
 // localStripe returns the stripe of the processor that the caller runs on.
 func (x *Executor) localStripe() *stripe {
 	return &x.stripes[sys.Processor()%uint32(len(x.stripes))]
+}
+
+// enterClock reads the executor's clock for a user's call, and panics if the
+// caller lives on the other one. Call it before changing anything.
+func (x *Executor) enterClock() (now int64) {
+	here, now := clock.Read()
+	if here != x.clock {
+		panic("executor: used across the edge of a testing/synctest bubble; make the executor where it is used")
+	}
+	return now
+}
+
+// alarm returns a deadline as a time to compare, or to arm a timer with. It reads
+// no clock, so its wall reading may be out of date.
+func (x *Executor) alarm(deadline int64) time.Time { return x.line.Alarm(deadline - x.lineStart) }
+
+// shown returns a deadline as a time for users, by the present wall clock.
+func (x *Executor) shown(deadline int64) time.Time {
+	return x.line.Origin().Add(time.Duration(deadline - x.lineStart))
 }

@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/punctual/punctual/engine"
 	"github.com/punctual/punctual/engine/executor"
 	kit "github.com/punctual/punctual/engine/internal/testkit"
+	"github.com/punctual/punctual/engine/retry"
 )
 
 var errTask = errors.New("the task's own error")
@@ -52,6 +54,7 @@ func TestBadInputIsNamedAndSchedulesNothing(t *testing.T) {
 	for cause, o := range map[string][]executor.Options{
 		"Options.Workers":    {{Workers: -1}, {Workers: math.MaxInt32}},
 		"Options.MaxPending": {{MaxPending: -1}},
+		"Options.Engine":     {{Engine: new(engine.Engine)}, {Engine: engine.Default(), Workers: 1}},
 	} {
 		for _, o := range o {
 			_, err := executor.New(o)
@@ -65,13 +68,27 @@ func TestBadInputIsNamedAndSchedulesNothing(t *testing.T) {
 	kit.Names(t, err, "task is nil")
 	_, err = executor.Repeat(x, executor.Plan{Period: 1}, nil)
 	kit.Names(t, err, "task is nil")
+	_, err = executor.Retry[int](x, retry.Policy{}, nil)
+	kit.Names(t, err, "task is nil")
+	_, err = executor.Retry(x, retry.Policy{Factor: 0.5}, failing(0))
+	kit.Names(t, err, "Policy.Factor")
+	var missing context.Context
+	for cause, o := range map[string]executor.TaskOption{"WithContext": executor.WithContext(missing), "WithRunTimeout": executor.WithRunTimeout(-1)} {
+		_, err = executor.Do(x, 0, nothing, o)
+		kit.Names(t, err, cause)
+		_, err = executor.ScheduleAt(x, time.Now(), failing(0), o)
+		kit.Names(t, err, cause)
+		_, err = executor.Repeat(x, executor.Plan{Period: 1}, nothing, o)
+		kit.Names(t, err, cause)
+	}
 	next := func(at time.Time) time.Time { return at.Add(1) }
 	for cause, plans := range map[string][]executor.Plan{
-		"Plan.Period": {{}, {First: 1}, {Period: -1}, {Next: next, Period: 1}, {Next: next, Period: -1}},
-		"Plan.First":  {{Period: 1, First: -1}, {Next: next, First: 1}},
-		"Plan.Mode":   {{Period: 1, Mode: -1}, {Period: 1, Mode: 3}, {Next: next, Mode: executor.FixedDelay}},
-		"Plan.Jitter": {{Period: 1, Jitter: -1}},
-		"Plan.Runs":   {{Period: 1, Runs: -1}},
+		"Plan.Period":    {{}, {First: 1}, {Period: -1}, {Next: next, Period: 1}, {Next: next, Period: -1}},
+		"Plan.First":     {{Period: 1, First: -1}, {Next: next, First: 1}},
+		"Plan.Mode":      {{Period: 1, Mode: -1}, {Period: 1, Mode: 3}, {Next: next, Mode: executor.FixedDelay}},
+		"Plan.Jitter":    {{Period: 1, Jitter: -1}},
+		"Plan.WallClock": {{Period: 1, WallClock: true}, {WallClock: true}},
+		"Plan.Runs":      {{Period: 1, Runs: -1}},
 	} {
 		for _, p := range plans {
 			_, err := executor.Repeat(x, p, nothing)

@@ -5,26 +5,22 @@ import (
 	"time"
 
 	"github.com/punctual/punctual/engine/internal/await"
+	"github.com/punctual/punctual/internal/clock"
 )
 
 // Future is the handle of a scheduled task. Any goroutine may call any method
 // at any time. Once settled it refers to its result, and no longer to the task.
 type Future[T any] struct {
 	task  task
-	fn    func(context.Context) (T, error) // nil once settled
-	value T                                // the runner's during a run; constant once settled
+	value T // the runner's during a run; constant once settled
 }
 
-func newFuture[T any](x *Executor, fn func(context.Context) (T, error), options []TaskOption) *Future[T] {
-	f := &Future[T]{fn: fn}
-	f.task.stripe, f.task.body = x.localStripe(), f
-	for _, o := range options {
-		if o.tag != nil {
-			f.task.tag = o.tag
-		}
-	}
-	return f
-}
+// closed is the Done channel of a future that was settled before anybody asked.
+var closed = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
 
 // Wait blocks until the future is settled and no run is in progress, and returns
 // the result. If ctx ends first it returns that error, and the task goes on. A
@@ -43,11 +39,16 @@ func (f *Future[T]) Done() <-chan struct{} {
 	t := &f.task
 	t.stripe.mu.Lock()
 	defer t.stripe.mu.Unlock()
-	if t.done == nil {
-		t.done = make(chan struct{})
-		if t.state == settled {
-			close(t.done)
+	switch {
+	case t.done != nil:
+	case t.state == settled:
+		t.done = closed
+	default:
+		if x := t.stripe.executor; x.clock == clock.Real {
+			// Panics in a bubble. Closing a bubble's channel from outside would be fatal.
+			x.enterClock()
 		}
+		t.done = make(chan struct{})
 	}
 	return t.done
 }
@@ -56,20 +57,16 @@ func (f *Future[T]) Done() <-chan struct{} {
 // already settled or cancelled. A waiting task never runs, and its place and
 // memory are freed at once. A running task has its context cancelled and its
 // result discarded. Cancel does not wait for it: follow with Wait for that.
-// It costs one lock and the stopping of a timer, and allocates nothing.
+// It costs one lock and the stopping of a timer, and allocates nothing unless the
+// task has a [WithContext].
 func (f *Future[T]) Cancel() bool {
 	t := &f.task
 	t.stripe.mu.Lock()
-	was, interrupt := t.state, t.interrupt
-	switch was {
-	case waiting:
-		t.dropLocked(ErrCanceled)
-	case running:
-		t.state = canceling
-	}
-	t.stripe.mu.Unlock()
-	if was == running {
-		interrupt(ErrCanceled)
+	was := t.state
+	run := t.cancelLocked()
+	t.stripe.unlock()
+	if run != nil {
+		run.end(byCancel)
 	}
 	return was == waiting || was == running
 }
@@ -83,38 +80,5 @@ func (f *Future[T]) When() (at time.Time, pending bool) {
 	if t.state != waiting {
 		return at, false
 	}
-	return t.dueLocked(), true
-}
-
-// body is the side of a task that knows the type of its value.
-type body interface {
-	// call runs the task's function and keeps the value of a one-shot task.
-	call(context.Context) error
-	// detached returns the function in a form that does not touch the future.
-	detached() func(context.Context) error
-	// release lets go of the function, and of the value too if that is void.
-	release(void bool)
-}
-
-func (f *Future[T]) call(ctx context.Context) error {
-	v, err := f.fn(ctx)
-	if f.task.series == nil {
-		f.value = v
-	}
-	return err
-}
-
-func (f *Future[T]) detached() func(context.Context) error {
-	fn := f.fn
-	return func(ctx context.Context) error {
-		_, err := fn(ctx)
-		return err
-	}
-}
-
-func (f *Future[T]) release(void bool) {
-	f.fn = nil
-	if void {
-		f.value = *new(T)
-	}
+	return t.whenLocked(), true
 }

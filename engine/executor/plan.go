@@ -3,7 +3,6 @@ package executor
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 )
 
@@ -28,11 +27,25 @@ type Plan struct {
 	Period time.Duration
 	// Mode says what Period counts from, and what happens after an overrun.
 	Mode Mode
-	// Next takes the place of the three above, and fits a cron schedule's Next
-	// method. It is given the later of now and the last planned time, the first
-	// time within Repeat, and returns the time of the next run. The zero time
-	// ends the series. A time that is not later, or a panic, fails it.
+	// Next takes the place of the three above, and fits the Next method of a
+	// calendar.Schedule. It returns the time of the first run after the time that
+	// it is given. The zero time ends the series. A time that is not later, or a
+	// panic, fails it.
+	//
+	// It is called within Repeat, with now, and once after each run, with the
+	// later of the planned time and now less that run's jitter. So the times that
+	// a run overran are skipped, and none is lost to jitter.
 	Next func(after time.Time) time.Time
+	// WallClock ties the times from Next to the wall clock. A run never starts
+	// before that clock shows its time. After a step of the clock or a suspend, it
+	// starts within a second of being due on Linux, and a minute elsewhere, and
+	// all the times that were passed over make one run.
+	//
+	// Next must then keep no state: it is given the planned time after each run,
+	// and then each skipped time, to count up to 1,000 of them in Stats.Missed.
+	// From its first such plan an executor keeps one goroutine, and on Linux one
+	// file descriptor, until it has shut down.
+	WallClock bool
 	// Jitter starts each run a random time later, up to this much. It does not
 	// move the planned times.
 	Jitter time.Duration
@@ -54,6 +67,8 @@ func (p *Plan) check() error {
 		return fmt.Errorf("executor: Plan.Runs is %d, but must be positive, or 0 for no limit", p.Runs)
 	case p.Mode < FixedRateSkip || p.Mode > FixedDelay:
 		return fmt.Errorf("executor: Plan.Mode is %d, but must be FixedRateSkip, FixedRateCatchUp or FixedDelay", p.Mode)
+	case p.Next == nil && p.WallClock:
+		return errors.New("executor: Plan.WallClock is set, but applies only to Plan.Next")
 	case p.Next == nil && p.Period <= 0:
 		return fmt.Errorf("executor: Plan.Period is %v, but must be positive unless Plan.Next is set", p.Period)
 	case p.Next == nil:
@@ -66,70 +81,4 @@ func (p *Plan) check() error {
 		return errors.New("executor: Plan.Next and Plan.Mode are both set, but Mode applies only to a Period")
 	}
 	return nil
-}
-
-// series is a plan in progress.
-type series struct {
-	Plan
-	runs   *int          // the future's value
-	jitter time.Duration // of the coming run
-}
-
-// first returns the time of the first run, or false if there is none.
-func (s *series) first() (time.Time, bool, error) {
-	if s.Next != nil {
-		return s.ask(time.Now())
-	}
-	return time.Now().Add(s.First), true, nil
-}
-
-// follow plans the run after o, if there is to be one.
-func (s *series) follow(o *outcome) (err error) {
-	switch {
-	case *s.runs == s.Runs && s.Runs > 0, o.Err != nil && !s.ContinueOnError:
-	case s.Next != nil:
-		after := time.Now()
-		if o.Planned.After(after) { // the wall clock was set back
-			after = o.Planned
-		}
-		o.next, o.more, err = s.ask(after)
-	case s.Mode == FixedDelay:
-		o.next, o.more = o.Started.Add(o.Took).Add(s.Period), true
-	default:
-		o.next, o.missed = s.skip(o.Planned.Add(s.Period), o.Started.Add(o.Took))
-		o.more = true
-	}
-	return err
-}
-
-func (s *series) ask(after time.Time) (time.Time, bool, error) {
-	at := s.Next(after)
-	if at.IsZero() || at.After(after) {
-		return at, !at.IsZero(), nil
-	}
-	return at, false, fmt.Errorf("executor: Plan.Next returned %v, but must return a time later than %v, or the zero time",
-		at.Round(0), after.Round(0))
-}
-
-// skip moves a planned time past the runs that FixedRateSkip has missed by now,
-// and counts them. Lateness that jitter alone can cause misses nothing.
-func (s *series) skip(planned, now time.Time) (time.Time, uint64) {
-	if s.Next != nil || s.Mode != FixedRateSkip {
-		return planned, 0
-	}
-	late := max(now.Sub(planned), 0)
-	if s.Jitter > s.Period {
-		late -= s.Jitter - s.Period
-	}
-	if late < s.Period {
-		return planned, 0
-	}
-	missed := late / s.Period
-	return planned.Add(missed * s.Period), uint64(missed)
-}
-
-func (s *series) drawJitter() {
-	if s.Jitter > 0 {
-		s.jitter = rand.N(s.Jitter)
-	}
 }

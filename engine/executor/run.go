@@ -3,135 +3,126 @@ package executor
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
+
+	"github.com/punctual/punctual/internal/clock"
 )
-
-var errGoexit = errors.New("executor: the task called runtime.Goexit")
-
-// PanicError is the error, as a *PanicError, of a panic in a task, in
-// Options.AfterRun or in Plan.Next.
-type PanicError struct {
-	Value any    // what was passed to panic
-	Stack []byte // the goroutine's stack at that point
-}
-
-// Error gives the panic's value, without the stack.
-func (e *PanicError) Error() string { return fmt.Sprintf("executor: the task panicked: %v", e.Value) }
-
-// guard calls user code and stores how it ended. After runtime.Goexit it does
-// not return, and only the caller's deferred calls see the error.
-func guard(err *error, f func() error) {
-	*err = errGoexit
-	defer func() {
-		if v := recover(); v != nil {
-			*err = &PanicError{Value: v, Stack: debug.Stack()}
-		}
-	}()
-	*err = f()
-}
-
-// Planned returns when the run that was given ctx was due, before any jitter.
-// For a context that does not descend from a task's, it returns the zero time.
-func Planned(ctx context.Context) time.Time {
-	if c, ok := ctx.Value(plannedKey{}).(*runContext); ok {
-		return c.planned
-	}
-	return time.Time{}
-}
-
-type plannedKey struct{}
-
-// runContext is context.WithValue without the allocation for the value.
-type runContext struct {
-	context.Context
-	planned time.Time
-}
-
-func (c *runContext) Value(key any) any {
-	if key == (plannedKey{}) {
-		return c
-	}
-	return c.Context.Value(key)
-}
-
-// String keeps a logged context from being read field by field, which would race.
-func (c *runContext) String() string { return fmt.Sprint(c.Context, ".WithPlanned(", c.planned, ")") }
 
 // outcome is what a run leaves for its task.
 type outcome struct {
 	Run
-	fatal  error     // from AfterRun or Next; ContinueOnError does not cover it
-	more   bool      // the plan has another run
-	next   time.Time // and this is when
+	// Readings of the executor's clock, taken only for AfterRun or a series.
+	started, ended int64
+	wallStarted    time.Time // for a WallClock plan
+
+	returned bool  // the task did not panic or call runtime.Goexit
+	fatal    error // from AfterRun or Next; ContinueOnError does not cover it
+
+	more   bool      // there is to be another run
+	now    int64     // the clock when that was decided
+	due    int64     // its deadline, for a retry
+	next   time.Time // its planned time, for a series
 	missed uint64
 }
 
-// run is the timer's callback. What follows the user's code is deferred, so
+// fire is the timer's callback. What follows the user's code is deferred, so
 // that it survives Goexit.
-func (t *task) run() {
-	ctx, interrupt := context.WithCancelCause(context.Background())
-	o := outcome{Run: Run{Started: time.Now()}}
-	if !t.begin(o.Started, interrupt) {
+func (t *task) fire() {
+	var o outcome
+	run := new(runContext)
+	if !t.begin(run, &o) {
 		return
 	}
-	o.Tag, o.Planned = t.tag, t.planned
 	defer t.end(&o)
 	defer guard(&o.fatal, func() error { return t.review(&o) })
-	defer interrupt(nil)
-	guard(&o.Err, func() error { return t.body.call(&runContext{ctx, o.Planned}) })
+	defer run.end(byReturn)
+	guard(&o.Err, func() error {
+		err := t.call(run)
+		o.returned = true
+		return err
+	})
 }
 
-// begin claims the task for a run, unless it has been or is being taken away.
-func (t *task) begin(now time.Time, interrupt context.CancelCauseFunc) bool {
-	s := t.stripe
+// call calls the task's function, under its timeout if it has one.
+func (t *task) call(ctx context.Context) error {
+	if d := t.details; d != nil && d.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = t.stripe.executor.engine.WithTimeout(ctx, d.timeout)
+		defer cancel()
+	}
+	return t.body().call(ctx)
+}
+
+// begin claims the task for a run, and fills in the run's context and the start
+// of its outcome. It returns false if this callback is not to start one.
+func (t *task) begin(run *runContext, o *outcome) bool {
+	s, x := t.stripe, t.stripe.executor
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if t.state != waiting || s.executor.phase.Load() == stopped {
+	defer s.unlock()
+	if !t.arriveLocked() || x.phase.Load() == stopped {
 		return false
 	}
-	t.state, t.interrupt = running, interrupt
+	if t.abandonedLocked() {
+		t.dropLocked(ErrCanceled)
+		return false
+	}
+	plan := t.series()
+	if x.options.AfterRun != nil {
+		o.Started = time.Now()
+		o.started = x.clock.At(o.Started)
+	} else if plan != nil {
+		o.started = x.clock.Now()
+	}
+	if plan != nil && !plan.beginLocked(t, o) {
+		return false
+	}
+	t.state, t.run = running, run
 	s.stats.Pending--
 	s.stats.Running++
-	if t.series != nil {
-		*t.series.runs++
-		// A run that starts periods late stands for the last of them. Its own
-		// jitter is not lateness.
-		if now.Sub(t.dueLocked()) >= t.series.Period {
-			var missed uint64
-			t.planned, missed = t.series.skip(t.planned, now)
-			s.stats.Missed += missed
-		}
+	o.Planned = t.plannedLocked()
+	run.planned, run.attempt = o.Planned, 1
+	if d := t.details; d != nil {
+		d.runs++
+		o.Tag, run.attempt, run.values = d.tag, d.runs, d.ctx
 	}
 	return true
 }
 
-// review calls the user code that follows a run: the hook, then the plan.
-func (t *task) review(o *outcome) (err error) {
-	hook := t.stripe.executor.options.AfterRun
-	if hook == nil && t.series == nil {
-		return nil
+// review does what follows a run and may reach user code: it calls the hook, and
+// then asks the plan or the policy for the next run.
+func (t *task) review(o *outcome) error {
+	x, plan := t.stripe.executor, t.series()
+	hook := x.options.AfterRun
+	if hook != nil || plan != nil {
+		o.ended = x.clock.Now()
+		o.now = o.ended
 	}
-	o.Took = time.Since(o.Started)
 	if hook != nil {
+		o.Took = time.Duration(o.ended - o.started)
 		hook(o.Run)
+		o.now = x.clock.Now()
 	}
-	if t.series != nil {
-		err = t.series.follow(o)
+	if plan != nil {
+		return plan.follow(x, o)
 	}
-	return err
+	if d := t.details; d != nil && d.policy != nil && o.Err != nil && o.returned {
+		var wait time.Duration
+		wait, o.more = d.policy.Next(d.runs, o.Err)
+		o.now = x.clock.Now()
+		o.due = clock.Add(o.now, wait)
+	}
+	return nil
 }
 
-// end settles the task after a run, or arms it for the next.
+// end settles the task after a run, or makes it wait for the next.
 func (t *task) end(o *outcome) {
 	s := t.stripe
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	t.interrupt = nil
+	defer s.unlock()
+	t.run = nil
 	s.stats.Running--
-	if t.state == canceling {
-		t.cancelLocked(ErrCanceled)
+	if t.state == canceling || t.abandonedLocked() {
+		t.cutShortLocked(ErrCanceled)
 		return
 	}
 	if o.Err == nil && o.fatal == nil {
@@ -139,15 +130,25 @@ func (t *task) end(o *outcome) {
 	} else {
 		s.stats.Failed++
 	}
+	plan := t.series()
 	if !o.more {
-		t.settleLocked(o.result(t.series != nil && t.series.ContinueOnError), false)
-	} else if err := s.executor.seriesVerdict(); err != nil {
-		t.cancelLocked(err)
-	} else {
-		s.stats.Missed += o.missed
-		t.planned = o.next
-		t.armLocked()
+		t.settleLocked(o.result(plan != nil && plan.ContinueOnError), false)
+		return
 	}
+	if err := t.verdictLocked(); err != nil {
+		if plan == nil {
+			// Joined, not formatted: the Error method is user code.
+			err = errors.Join(err, o.Err)
+		}
+		t.cutShortLocked(err)
+		return
+	}
+	if plan == nil {
+		t.body().forget(true, false) // the value of a failed attempt
+	}
+	s.stats.Missed += o.missed
+	t.details.planned = o.next
+	t.waitLocked(o.due, o.now)
 }
 
 // result is the error of a future whose last run this was. A lone error is not

@@ -3,48 +3,72 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
+
+	"github.com/punctual/punctual/engine/retry"
+	"github.com/punctual/punctual/internal/clock"
 )
 
 var errNilTask = errors.New("executor: the task is nil, but must be a function")
 
-// TaskOption adjusts one task. The zero TaskOption does nothing.
-type TaskOption struct{ tag any }
-
-// WithTag names a task in [Run] and [Unstarted]. The executor does not look at
-// the tag.
-func WithTag(tag any) TaskOption { return TaskOption{tag} }
-
 // Schedule runs task once after delay, or now if that is zero or less. It never
-// blocks: it fails with [ErrFull] or [ErrShutdown], or for a nil task, and then
-// schedules nothing. It costs two allocations.
+// blocks: it fails with [ErrFull] or [ErrShutdown], or for a nil task or a bad
+// option, and then schedules nothing. It costs one allocation, and a second if it
+// has options.
 //
 // The task's context ends when the run does, or sooner by [Future.Cancel] or
 // [Executor.ShutdownNow], with [ErrCanceled] or [ErrShutdown] as its cause.
 func Schedule[T any](x *Executor, delay time.Duration, task func(context.Context) (T, error), o ...TaskOption) (*Future[T], error) {
-	return ScheduleAt(x, time.Now().Add(max(delay, 0)), task, o...)
+	if task == nil {
+		return nil, errNilTask
+	}
+	return newValued(task).startAfter(x, delay, o)
 }
 
-// ScheduleAt is [Schedule] with a deadline. One in the past is due now. A later
-// step of the wall clock moves nothing.
+// ScheduleAt is [Schedule] with a deadline, at two allocations. One in the past
+// is due now. A later step of the wall clock moves nothing.
 func ScheduleAt[T any](x *Executor, at time.Time, task func(context.Context) (T, error), o ...TaskOption) (*Future[T], error) {
 	if task == nil {
 		return nil, errNilTask
 	}
-	f := newFuture(x, task, o)
-	f.task.planned = at
-	if err := f.task.submit(); err != nil {
+	f := newValued(task)
+	f.task.details = &details{planned: at, dated: true}
+	now, err := f.task.prepare(x, o)
+	if err != nil {
 		return nil, err
 	}
-	return f, nil
+	return f.submit(x.clock.At(at), now)
 }
 
-// Do is [Schedule] for a task that has no value, at one more allocation.
+// Do is [Schedule] for a task that has no value.
 func Do(x *Executor, delay time.Duration, task func(context.Context) error, o ...TaskOption) (*Future[struct{}], error) {
 	if task == nil {
 		return nil, errNilTask
 	}
-	return Schedule(x, delay, valueless[struct{}](task), o...)
+	return newValueless[struct{}](task).startAfter(x, delay, o)
+}
+
+// Retry runs task now, and again by the policy p for as long as it fails. The
+// future gets the result of the first success, of an error that is marked by
+// [retry.Permanent], or of the last attempt. A panic is permanent. Retry fails as
+// [Schedule] does, and with an error that names the field if p is wrong.
+//
+// A retry holds one place of Options.MaxPending throughout, and no goroutine
+// while it waits. For shutting down it is a one-shot task: [Executor.Shutdown]
+// lets it go on, unless Options.CancelDelayedOnShutdown is set. If shutting down
+// refuses the attempt after one that was running, errors.Is finds both that
+// attempt's error and [ErrCanceled] or [ErrShutdown] in the future's error.
+func Retry[T any](x *Executor, p retry.Policy, task func(context.Context) (T, error), o ...TaskOption) (*Future[T], error) {
+	if task == nil {
+		return nil, errNilTask
+	}
+	if err := p.Check(); err != nil {
+		return nil, fmt.Errorf("executor: %w", err)
+	}
+	f := newValued(task)
+	f.task.details = &details{policy: &p}
+	return f.startAfter(x, 0, o)
 }
 
 // Repeat runs task by the plan p, one run at a time, until the plan ends, a run
@@ -58,23 +82,34 @@ func Repeat(x *Executor, p Plan, task func(context.Context) error, o ...TaskOpti
 	if err := p.check(); err != nil {
 		return nil, err
 	}
-	f := newFuture(x, valueless[int](task), o)
-	t := &f.task
-	t.series = &series{Plan: p, runs: &f.value}
+	f := newValueless[int](task)
+	t, s := &f.task, &series{Plan: p, runs: &f.value}
+	t.details = &details{series: s, dated: true}
+	if _, err := t.prepare(x, o); err != nil {
+		return nil, err
+	}
 	var more bool
 	guard(&t.err, func() (err error) {
-		t.planned, more, err = t.series.first()
+		t.details.planned, more, err = s.first(x)
 		return err
 	})
 	if !more {
 		t.state = settled
 	}
-	if err := t.submit(); err != nil {
+	return f.submit(0, x.clock.Now())
+}
+
+func (f *Future[T]) startAfter(x *Executor, delay time.Duration, o []TaskOption) (*Future[T], error) {
+	now, err := f.task.prepare(x, o)
+	if err != nil {
+		return nil, err
+	}
+	return f.submit(clock.Add(now, delay), now)
+}
+
+func (f *Future[T]) submit(due, now int64) (*Future[T], error) {
+	if err := f.task.submit(due, now); err != nil {
 		return nil, err
 	}
 	return f, nil
-}
-
-func valueless[T any](task func(context.Context) error) func(context.Context) (T, error) {
-	return func(ctx context.Context) (none T, err error) { return none, task(ctx) }
 }

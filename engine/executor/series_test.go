@@ -13,6 +13,6 @@ func TestNextIsNotGivenATimeBeforeTheLastRun(t *testing.T) {
 	planned := time.Now().Add(24 * time.Hour).Round(0)
 	s := series{Plan: Plan{Next: func(after time.Time) time.Time { return after.Add(time.Minute) }}, runs: new(1)}
 	o := outcome{Run: Run{Planned: planned}}
-	kit.Equal(t, "error", s.follow(&o), nil)
+	kit.Equal(t, "error", s.follow(new(Executor), &o), nil)
 	kit.Equal(t, "the next run", []any{o.next, o.more}, []any{planned.Add(time.Minute), true})
 }

@@ -17,8 +17,28 @@ type stripe struct {
 	first, last *task
 	stats       Stats
 	drained     bool
+	stale       int                        // see timer.go
+	holding     bool                       // see timer.go
+	watches     map[<-chan struct{}]*watch // by the Done channel of a WithContext
+	wallPlans   map[*task]uint64           // each with its number in the order scheduled
+	wallCount   uint64                     // the last such number
+	unwatch     []func() bool              // for unlock to call
 
 	_ sys.CacheLine
+}
+
+// unlock releases the lock, and then takes the watches that were emptied under it
+// off their contexts, which may be of a user's own type. Use it, and not
+// mu.Unlock, wherever a task may have been settled.
+func (s *stripe) unlock() {
+	stops := s.unwatch
+	if stops != nil {
+		s.unwatch = nil
+	}
+	s.mu.Unlock()
+	for _, stop := range stops {
+		stop()
+	}
 }
 
 func (s *stripe) addLocked(t *task) {
@@ -58,8 +78,8 @@ func (s *stripe) allLocked() iter.Seq[*task] {
 	}
 }
 
-// noteDrainedLocked closes the engine with the last task of an executor that is
-// shutting down, so that it ends even if nobody is waiting in Shutdown.
+// noteDrainedLocked ends the goroutines of an executor that is shutting down with
+// its last task, so that they end even if nobody is waiting in Shutdown.
 func (s *stripe) noteDrainedLocked() {
 	x := s.executor
 	if s.first != nil || s.drained || x.phase.Load() == open {
@@ -67,7 +87,10 @@ func (s *stripe) noteDrainedLocked() {
 	}
 	s.drained = true
 	if x.occupied.Add(-1) == 0 {
-		_ = x.engine.Close() // only the default engine refuses
+		if x.options.Engine == nil {
+			_ = x.engine.Close() // only the default engine refuses
+		}
+		x.wall.stop()
 		close(x.drained)
 	}
 }

@@ -5,20 +5,22 @@ import (
 	"time"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/job"
+	"github.com/punctual/punctual/engine/retry"
 )
 
 // state is where a task is in its life. It changes under the stripe's lock:
 //
 //	waiting   → running    its timer's callback starts
 //	waiting   → settled    Cancel, Shutdown or ShutdownNow
-//	running   → waiting    a series has another run
+//	running   → waiting    a series or a retry has another run
 //	running   → canceling  Cancel
 //	running   → settled    the last run has ended
 //	canceling → settled    the run has ended
 //
-// The timer is armed only on the way into waiting, and only its callback leads
-// to running. So runs never overlap, and a callback that finds another state
-// belongs to a settled task.
+// The timer is armed only while the task is waiting, and only the callback of
+// that arming leads to running, so runs never overlap. The end of the context
+// from WithContext counts as Cancel.
 type state uint8
 
 const (
@@ -31,83 +33,169 @@ const (
 // task is the side of a Future that is the same for every type of value.
 type task struct {
 	timer  engine.Timer
+	job    job.Job // constant, and always a body
 	stripe *stripe // constant
-	body   body    // constant
 
-	// Guarded by stripe.mu. During a run only the runner writes planned, tag
-	// and series, so it may read them without the lock.
+	// Guarded by stripe.mu.
 	state      state
+	armed      bool   // see timer.go
+	stale      uint32 // see timer.go
 	prev, next *task
-	planned    time.Time // when the next or current run is due, before jitter
-	tag        any
-	series     *series                 // nil for a one-shot task
-	interrupt  context.CancelCauseFunc // ends the current run's context
-	done       chan struct{}           // made on demand
-	err        error                   // constant once settled
+	due        int64         // the deadline of the next or current run, never before it was set
+	details    *details      // nil if the task needs none, and once settled
+	run        *runContext   // of the current run
+	done       chan struct{} // made on demand
+	err        error         // constant once settled
 }
 
-// submit hands a new task to its executor. A series with no first run comes
-// settled, and takes no place.
-func (t *task) submit() error {
+// details is what only some tasks need, kept apart so that the others stay small.
+// It is guarded by the stripe's lock. During a run only the runner writes it, but
+// for watch and watchIndex, so the runner may read the rest without the lock.
+type details struct {
+	tag     any
+	timeout time.Duration
+	runs    int           // started so far
+	series  *series       // of Repeat
+	policy  *retry.Policy // of Retry
+
+	dated   bool      // planned is in use; otherwise task.due says it all
+	planned time.Time // of the next or current run, before jitter, as the user gave it
+
+	ctx        context.Context // of WithContext
+	watch      *watch          // nil unless ctx can end
+	watchIndex int             // in watch.tasks
+}
+
+func (t *task) body() body { return t.job.(body) }
+
+// series returns the task's plan in progress, or nil.
+func (t *task) series() *series {
+	if t.details == nil {
+		return nil
+	}
+	return t.details.series
+}
+
+// prepare readies a new task for submit, and reads the clock. Nobody else knows
+// of the task yet, so an error, or the panic for a caller in the wrong synctest
+// bubble, leaves the executor as it was.
+func (t *task) prepare(x *Executor, options []TaskOption) (now int64, err error) {
+	now = x.enterClock()
+	t.stripe = x.localStripe()
+	job.Init(x.engine, &t.timer, &t.job)
+	return now, t.apply(options)
+}
+
+// submit hands a new task to its executor. A series has its own time in place of
+// due. One with no first run comes settled, and takes no place.
+func (t *task) submit(due, now int64) error {
+	var ctx context.Context
+	var ended <-chan struct{}
+	if t.details != nil && t.details.ctx != nil {
+		ctx = t.details.ctx
+		ended = ctx.Done()
+	}
+	w, err := t.admit(due, now, ended)
+	if w != nil {
+		w.start(ctx)
+	}
+	return err
+}
+
+// admit is the part of submit that needs the lock. ended is the Done channel of
+// WithContext, or nil. It returns a watch if the caller is to start one.
+func (t *task) admit(due, now int64, ended <-chan struct{}) (*watch, error) {
 	s, x := t.stripe, t.stripe.executor
-	x.engine.InitTimer(&t.timer, t.run)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case x.phase.Load() != open:
-		return ErrShutdown
+		return nil, ErrShutdown
+	case isClosed(ended):
+		s.stats.Canceled++
+		t.state, t.err = settled, ErrCanceled
+		fallthrough
 	case t.state == settled:
-		t.releaseLocked(false)
+		t.details = nil
+		t.body().forget(false, true)
+		return nil, nil
 	case !x.places.Take():
 		s.stats.Rejected++
-		return ErrFull
-	default:
-		s.addLocked(t)
-		t.armLocked()
+		return nil, ErrFull
+	}
+	s.addLocked(t)
+	if t.series() != nil && t.series().WallClock {
+		s.addWallPlanLocked(t)
+	}
+	t.waitLocked(due, now)
+	return s.watchLocked(t, ended), nil
+}
+
+// waitLocked makes the task wait for its next run: until due, or for a series
+// until its planned time and jitter.
+func (t *task) waitLocked(due, now int64) {
+	if plan := t.series(); plan != nil {
+		due = plan.deadline(t.stripe.executor, t.details.planned)
+	}
+	t.state, t.due = waiting, max(due, now)
+	t.stripe.stats.Pending++
+	t.armLocked()
+}
+
+// plannedLocked returns the time of the next or current run, before jitter.
+func (t *task) plannedLocked() time.Time {
+	if t.details != nil && t.details.dated {
+		return t.details.planned
+	}
+	return t.stripe.executor.shown(t.due)
+}
+
+// whenLocked returns the time of the next run, jitter included.
+func (t *task) whenLocked() time.Time {
+	if plan := t.series(); plan != nil {
+		return t.details.planned.Add(plan.jitter)
+	}
+	return t.plannedLocked()
+}
+
+// cancelLocked is Cancel. If it cancels a run, it returns the run's context, which
+// the caller ends with byCancel after unlocking.
+func (t *task) cancelLocked() *runContext {
+	switch t.state {
+	case waiting:
+		t.dropLocked(ErrCanceled)
+	case running:
+		t.state = canceling
+		return t.run
 	}
 	return nil
 }
 
-func (t *task) armLocked() {
-	t.state = waiting
-	t.stripe.stats.Pending++
-	if t.series != nil {
-		t.series.drawJitter()
-	}
-	t.timer.ResetAt(t.dueLocked())
-}
-
-func (t *task) dueLocked() time.Time {
-	if t.series == nil {
-		return t.planned
-	}
-	return t.planned.Add(t.series.jitter)
-}
-
 // dropLocked settles a waiting task without running it.
 func (t *task) dropLocked(err error) {
-	t.timer.Stop()
+	t.disarmLocked()
 	t.stripe.stats.Pending--
-	t.cancelLocked(err)
+	t.cutShortLocked(err)
 }
 
-func (t *task) cancelLocked(err error) {
+// cutShortLocked settles a task that was cancelled or shut down, and discards its value.
+func (t *task) cutShortLocked(err error) {
 	t.stripe.stats.Canceled++
-	t.settleLocked(err, t.series == nil)
+	t.settleLocked(err, true)
 }
 
-// settleLocked gives the future its result. void discards a one-shot task's value.
-func (t *task) settleLocked(err error, void bool) {
-	t.state, t.err = settled, err
-	t.releaseLocked(void)
-	t.stripe.executor.places.Free()
+// settleLocked gives the future its result, and lets go of all else.
+func (t *task) settleLocked(err error, discardValue bool) {
+	s := t.stripe
+	if t.details != nil {
+		s.unwatchLocked(t)
+		delete(s.wallPlans, t)
+	}
+	t.state, t.err, t.details = settled, err, nil
+	t.body().forget(discardValue, true)
+	s.executor.places.Free()
 	if t.done != nil {
 		close(t.done)
 	}
-	t.stripe.removeLocked(t)
-}
-
-func (t *task) releaseLocked(void bool) {
-	t.tag, t.series = nil, nil
-	t.body.release(void)
+	s.removeLocked(t)
 }

@@ -1,0 +1,89 @@
+package executor
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/punctual/punctual/engine/internal/job"
+)
+
+// body is the side of a task that knows the types of its function and its value.
+// It shares one allocation with the future, and is the job of the task's timer.
+// Only the runner calls call; the other two need the stripe's lock.
+type body interface {
+	job.Job
+	// call runs the task's function, and keeps its value if it has one.
+	call(context.Context) error
+	// detached returns the function in a form that does not touch the future.
+	detached() func(context.Context) error
+	// forget lets go of the value, of the function, or of both.
+	forget(value, function bool)
+}
+
+// valued is the body of a task whose function returns the future's value.
+type valued[T any] struct {
+	Future[T]
+	fn func(context.Context) (T, error) // nil once settled
+}
+
+func newValued[T any](fn func(context.Context) (T, error)) *Future[T] {
+	b := &valued[T]{fn: fn}
+	b.task.job = b
+	return &b.Future
+}
+
+func (b *valued[T]) Fire()             { b.task.fire() }
+func (b *valued[T]) Callback() uintptr { return entryOf(&b.task, &b.fn) }
+
+func (b *valued[T]) call(ctx context.Context) (err error) {
+	b.value, err = b.fn(ctx)
+	return err
+}
+
+func (b *valued[T]) detached() func(context.Context) error {
+	fn := b.fn
+	return func(ctx context.Context) error {
+		_, err := fn(ctx)
+		return err
+	}
+}
+
+func (b *valued[T]) forget(value, function bool) {
+	if value {
+		b.value = *new(T)
+	}
+	if function {
+		b.fn = nil
+	}
+}
+
+// valueless is the body of a task whose function returns only an error. Its
+// future's value is empty, or the number of runs, and so is never forgotten.
+type valueless[T any] struct {
+	Future[T]
+	fn func(context.Context) error // nil once settled
+}
+
+func newValueless[T any](fn func(context.Context) error) *Future[T] {
+	b := &valueless[T]{fn: fn}
+	b.task.job = b
+	return &b.Future
+}
+
+func (b *valueless[T]) Fire()                                 { b.task.fire() }
+func (b *valueless[T]) Callback() uintptr                     { return entryOf(&b.task, &b.fn) }
+func (b *valueless[T]) call(ctx context.Context) error        { return b.fn(ctx) }
+func (b *valueless[T]) detached() func(context.Context) error { return b.fn }
+
+func (b *valueless[T]) forget(_, function bool) {
+	if function {
+		b.fn = nil
+	}
+}
+
+// entryOf returns the address of t's function *fn, or 0 once t is settled.
+func entryOf[F any](t *task, fn *F) uintptr {
+	t.stripe.mu.Lock()
+	defer t.stripe.mu.Unlock()
+	return reflect.ValueOf(*fn).Pointer()
+}

@@ -1,0 +1,173 @@
+package executor
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/punctual/punctual/internal/clock"
+)
+
+// mostMissed is how many skipped times of a WallClock plan are counted at once.
+// It trades an exact Stats.Missed against the calls of Next after a long suspend.
+const mostMissed = 1000
+
+// series is a plan in progress. It is guarded as the details that hold it are.
+type series struct {
+	Plan
+	runs   *int          // the future's value
+	jitter time.Duration // of the next or current run
+}
+
+// first returns the time of the first run, or false if there is none.
+func (s *series) first(x *Executor) (time.Time, bool, error) {
+	s.drawJitter()
+	switch {
+	case s.WallClock:
+		return s.ask(x.wall.now())
+	case s.Next != nil:
+		return s.ask(time.Now())
+	default:
+		return time.Now().Add(s.First), true, nil
+	}
+}
+
+// deadline returns the deadline of the run that is planned for that time.
+func (s *series) deadline(x *Executor, planned time.Time) int64 {
+	at := planned.Add(s.jitter)
+	if !s.WallClock {
+		return x.clock.At(at)
+	}
+	left := at.Sub(x.wall.now())
+	return clock.Add(x.clock.Now(), left) // read last, so that any delay errs late
+}
+
+// beginLocked counts a run of t that is about to start. If the wall clock was set
+// back, so that the run would be early, it arms t again and returns false.
+func (s *series) beginLocked(t *task, o *outcome) bool {
+	x := t.stripe.executor
+	if s.WallClock {
+		o.wallStarted = x.wall.now()
+		late := o.wallStarted.Sub(t.whenLocked())
+		if late < 0 {
+			t.due = s.deadline(x, t.details.planned)
+			t.armLocked()
+			return false
+		}
+		if late > time.Duration(o.started-t.due)+time.Second {
+			// The run is later by the wall clock than by its timer, so a step passed over it.
+			s.absorb(o.wallStarted.Sub(t.details.planned))
+		}
+	}
+	*s.runs++
+	// A run that starts periods late stands for the last of them. Its own jitter
+	// is not lateness.
+	if now := x.alarm(o.started); now.Sub(t.whenLocked()) >= s.Period {
+		var missed uint64
+		t.details.planned, missed = s.skip(t.details.planned, now)
+		t.stripe.stats.Missed += missed
+	}
+	return true
+}
+
+// follow plans the run after o, if there is to be one.
+func (s *series) follow(x *Executor, o *outcome) error {
+	switch {
+	case *s.runs == s.Runs && s.Runs > 0, o.Err != nil && !s.ContinueOnError:
+		return nil
+	case s.Next != nil:
+		return s.followNext(x, o)
+	case s.Mode == FixedDelay:
+		o.next = x.shown(o.ended).Add(s.Period)
+	default:
+		o.next, o.missed = s.skip(o.Planned.Add(s.Period), x.alarm(o.ended))
+	}
+	o.more = true
+	s.drawJitter()
+	return nil
+}
+
+// followNext is follow for a plan with Next. It skips the times that the run
+// would have overrun even without its jitter, and no others.
+func (s *series) followNext(x *Executor, o *outcome) (err error) {
+	now := time.Now()
+	if s.WallClock {
+		// This leaves out any step or suspend during the run, which is no overrun:
+		// the times that it passed over are still owed one run.
+		now = o.wallStarted.Add(time.Duration(o.now - o.started))
+	}
+	after := now.Add(-s.jitter)
+	if o.Planned.After(after) { // the wall clock was set back
+		after = o.Planned
+	}
+	if s.WallClock {
+		err = s.walkPast(after, o)
+		now = x.wall.now()
+	} else {
+		o.next, o.more, err = s.ask(after)
+	}
+	s.drawJitter()
+	s.absorb(now.Sub(o.next))
+	return err
+}
+
+// walkPast finds the first time after that one, and counts those on the way.
+func (s *series) walkPast(after time.Time, o *outcome) error {
+	for from := o.Planned; ; from = o.next {
+		if o.missed == mostMissed {
+			from = after
+		}
+		next, more, err := s.ask(from)
+		if o.next = next; !more || next.After(after) {
+			o.more = more
+			return err
+		}
+		o.missed++
+	}
+}
+
+// ask calls Next, and returns false if the series ends.
+func (s *series) ask(after time.Time) (time.Time, bool, error) {
+	at := s.Next(after)
+	if s.WallClock {
+		at = at.Round(0) // a monotonic reading would hide steps from comparisons
+	}
+	if at.IsZero() || at.After(after) {
+		return at, !at.IsZero(), nil
+	}
+	return at, false, fmt.Errorf("executor: Plan.Next returned %v, but must return a time later than %v, or the zero time",
+		at.Round(0), after.Round(0))
+}
+
+// skip moves a planned time past the runs that FixedRateSkip has missed by now,
+// and counts them. Lateness that jitter alone can cause misses nothing.
+func (s *series) skip(planned, now time.Time) (time.Time, uint64) {
+	if s.Next != nil || s.Mode != FixedRateSkip {
+		return planned, 0
+	}
+	late := max(now.Sub(planned), 0)
+	if s.Jitter > s.Period {
+		late -= s.Jitter - s.Period
+	}
+	if late < s.Period {
+		return planned, 0
+	}
+	missed := late / s.Period
+	return planned.Add(missed * s.Period), uint64(missed)
+}
+
+func (s *series) drawJitter() {
+	if s.Jitter > 0 {
+		s.jitter = rand.N(s.Jitter)
+	}
+}
+
+// absorb adjusts the jitter of the next run of a Next plan, whose planned time
+// passed that long ago. Up to Plan.Jitter, the jitter of the run before can be the
+// cause, so the delay counts as jitter too. Only a step of the wall clock causes
+// more; the run then has no jitter, and so stands for all the times up to its end.
+func (s *series) absorb(behind time.Duration) {
+	if s.jitter = max(s.jitter, behind); behind > s.Jitter {
+		s.jitter = 0
+	}
+}
