@@ -16,6 +16,10 @@ func (g *graph) declaration(n ast.Node, stack []ast.Node) {
 		g.field(n, stack)
 	case *ast.TypeSpec:
 		g.join(n.Name, n.Type)
+		// After "type b box[*time.Timer]" the uses of b no longer show the timer.
+		if _, literal := n.Type.(*ast.StructType); !literal && g.carries(n.Type) && !g.carries(n.Name) {
+			g.pin(n.Type, Converted, n.Name.Name)
+		}
 	case *ast.FuncDecl:
 		g.join(n.Name, n.Type)
 		if n.Body == nil {
@@ -89,6 +93,10 @@ func (g *graph) field(f *ast.Field, stack []ast.Node) {
 	case *ast.StructType:
 		if spec, ok := stack[len(stack)-3].(*ast.TypeSpec); !ok || spec.Assign.IsValid() {
 			g.join(f.Type, owner)
+		}
+		// Even under an unexported alias, an embedded atomic.Pointer exports its Load.
+		if named, ok := types.Unalias(pointee(g.Info.TypeOf(f.Type))).(*types.Named); ok && len(f.Names) == 0 && isContainer(named.Obj()) {
+			g.pin(f.Type, Exported, named.Obj().Name())
 		}
 	case *ast.FuncType:
 		g.join(f.Type, owner)

@@ -117,7 +117,8 @@ func origin(obj types.Object) types.Object {
 
 // typeParams returns the type parameters of a generic function or type.
 func typeParams(obj types.Object) *types.TypeParamList {
-	if generic, ok := obj.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
+	_, variable := obj.(*types.Var)
+	if generic, ok := obj.Type().(interface{ TypeParams() *types.TypeParamList }); ok && !variable {
 		return generic.TypeParams()
 	}
 	return nil
