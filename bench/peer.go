@@ -4,8 +4,9 @@ import "time"
 
 // Peer is a timer library to measure.
 type Peer struct {
-	// Name is what --peers and reports call it: ASCII letters, digits, '-', '_'
-	// and '.'. Names ignore case, and must differ from the built-in ones.
+	// Name is what --peers and reports call it: up to 200 ASCII letters, digits,
+	// '-', '_' and '.'. Names ignore case, and must differ from the built-in
+	// ones.
 	Name string
 	// Open starts the library. It is called in the process of each sample, and
 	// once beforehand to see what the library implements.

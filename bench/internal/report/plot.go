@@ -20,11 +20,11 @@ import (
 
 const (
 	// The sizes of a chart, in points. Its panels share the width.
-	narrowChart = 520 * vg.Length(1) // with one panel
-	wideChart   = 760 * vg.Length(1)
-	chartHeight = 300 * vg.Length(1)
-	chartMargin = 8 * vg.Length(1)
-	legendWidth = 115 * vg.Length(1)
+	narrowChart  = 520 * vg.Length(1) // with one panel
+	wideChart    = 760 * vg.Length(1)
+	chartHeight  = 300 * vg.Length(1)
+	chartMargin  = 8 * vg.Length(1)
+	widestLegend = 130 * vg.Length(1)
 
 	// largestPlotted keeps a damaged file's figures from overflowing an axis.
 	largestPlotted = 1e18
@@ -47,6 +47,7 @@ var (
 type chart struct {
 	Title  string
 	file   string
+	hint   string // ends the legend
 	panels []panel
 }
 
@@ -97,6 +98,7 @@ func (c chart) svg() ([]byte, error) {
 
 	legend := plot.NewLegend()
 	legend.Top, legend.Left, legend.Padding, legend.YOffs = true, true, 3, -3*chartMargin
+	legend.ThumbnailWidth = 16
 	sans(10, &legend.TextStyle.Font)
 	listed := make(map[string]bool)
 	list := func(label string, marks []plot.Thumbnailer) {
@@ -105,19 +107,28 @@ func (c chart) svg() ([]byte, error) {
 			legend.Add(oneLine(label), marks...)
 		}
 	}
-	area := draw.Crop(whole, chartMargin, -legendWidth-chartMargin, chartMargin, -chartMargin)
-	tiles := draw.Tiles{Rows: 1, Cols: len(c.panels), PadX: 2 * chartMargin}
+	plots := make([]*plot.Plot, len(c.panels))
 	for i, one := range c.panels {
-		p, err := one.plot(list)
-		if err != nil {
+		var err error
+		if plots[i], err = one.plot(list); err != nil {
 			return nil, err
 		}
+	}
+	if c.hint != "" {
+		legend.Add(c.hint)
+	}
+	// The margins also leave room for a viewer whose font is wider.
+	legendWidth := min(legend.Rectangle(whole).Size().X+2*chartMargin, widestLegend)
+	area := draw.Crop(whole, chartMargin, -legendWidth-chartMargin, chartMargin, -chartMargin)
+	tiles := draw.Tiles{Rows: 1, Cols: len(plots), PadX: 2 * chartMargin}
+	for i, p := range plots {
 		p.Draw(tiles.At(area, i, 0))
 	}
 	legend.Draw(draw.Crop(whole, width-legendWidth, 0, 0, -chartMargin))
 	var out bytes.Buffer
 	_, err := canvas.WriteTo(&out)
-	return out.Bytes(), err
+	// A viewer without the font would fall back to one with serifs.
+	return bytes.ReplaceAll(out.Bytes(), []byte(`"font-family:Liberation Sans`), []byte(`"font-family:Liberation Sans,Arial,sans-serif`)), err
 }
 
 // plot passes each curve to list, for the legend.
@@ -126,6 +137,8 @@ func (c *panel) plot(list func(label string, marks []plot.Thumbnailer)) (*plot.P
 	p.Title.Text, p.Title.Padding = oneLine(c.title), chartMargin
 	sans(12, &p.Title.TextStyle.Font)
 	sans(10, &p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font)
+	p.X.Label.Padding, p.Y.Label.Padding = chartMargin/2, chartMargin
+	p.X.Tick.Length, p.Y.Tick.Length = 4, 4
 	grid := plotter.NewGrid()
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{Y: 228}, color.Gray{Y: 228}
 	p.Add(grid)

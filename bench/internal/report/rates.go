@@ -36,8 +36,8 @@ func rateCharts(all []*study) (charts []chart) {
 
 // rateChart reports whether every panel has a line to draw.
 func rateChart(set []*study) (chart, bool) {
-	var latenesses []float64
 	median, tail := ratePanel(set, "p50", "Lateness, median", roundNanos), ratePanel(set, "p99", "Lateness, p99", roundNanos)
+	var latenesses []float64
 	for _, one := range slices.Concat(median.curves, tail.curves) {
 		for _, point := range one.points {
 			latenesses = append(latenesses, point.Y)
@@ -45,7 +45,7 @@ func rateChart(set []*study) (chart, bool) {
 	}
 	median.y.shown, tail.y.shown = latenesses, latenesses
 	cpu := ratePanel(set, "cpu", "CPU, of one core", func(v float64) string { return strconv.FormatFloat(v, 'g', 6, 64) + "%" })
-	c := chart{Title: "Lateness and CPU by rate", panels: []panel{median, tail, cpu}}
+	c := chart{Title: "Lateness and CPU by rate", hint: "lower is better", panels: []panel{median, tail, cpu}}
 	return c, len(set) > 1 && !slices.ContainsFunc(c.panels, func(p panel) bool { return len(p.curves) == 0 })
 }
 

@@ -60,6 +60,7 @@ func Host(clients Clients, handle func(net.Conn)) (stop func() error, err error)
 				if !errors.Is(err, net.ErrClosed) {
 					errAccept = fmt.Errorf("accepting %d clients, which takes an open file each: %w", clients.Connections, err)
 					cancel()
+					_ = listener.Close() // or the clients would wait in its backlog
 				}
 				return
 			}
@@ -74,12 +75,12 @@ func Host(clients Clients, handle func(net.Conn)) (stop func() error, err error)
 		order := clientsOrder{clients, listener.Addr().(*net.TCPAddr).Port}
 		_, errClients = clientsRole.Run(ctx, order, child.Options[struct{}]{Grace: clientsGrace, OnNote: func(struct{}) { close(steady) }})
 		cancel()
+		_ = listener.Close() // ends the loop above, unless that closed it first
 	})
 	stop = func() error {
 		cancel()
-		errClose := listener.Close()
 		running.Wait()
-		return errors.Join(errAccept, errClients, errClose)
+		return errors.Join(errAccept, errClients)
 	}
 	select {
 	case <-steady:

@@ -54,6 +54,18 @@ var sweepRates = []int{100, 1000, 3000, 10_000, 30_000, 100_000, 300_000}
 
 func sweepID(rate int) string { return fmt.Sprintf("sweep/rate=%d", rate) }
 
+// sweepWindow gives a low rate longer, as the CPU of a few wake-ups is unsteady,
+// and a high one no more timers than an overloaded time has memory for.
+func sweepWindow(rate int, quick bool) time.Duration {
+	const most = 500_000
+	enough, shortest, longest := 3000, 1500*time.Millisecond, 5*time.Second
+	if quick {
+		enough, shortest, longest = 1000, time.Second, 3*time.Second
+	}
+	gap := time.Second / time.Duration(rate)
+	return min(max(time.Duration(enough)*gap, shortest), longest, most*gap).Round(time.Millisecond)
+}
+
 // Row is one entry of the catalogue.
 type Row struct {
 	ID       string
@@ -148,10 +160,8 @@ func Catalog(o Options) []Row {
 		o.Rates = sweepRates
 	}
 	for _, rate := range o.Rates {
-		// A low rate gets a longer window, as the CPU of a few wake-ups is unsteady.
-		length := min(max(window(3000, 1000)*1000/time.Duration(rate), window(1500, 1000)), window(5000, 3000))
 		rows = append(rows, Row{ID: sweepID(rate), Workload: "sweep", About: "lateness and CPU of timers armed beforehand, at random instants",
-			Params: Params{Rate: rate, Window: length.Round(time.Millisecond)}, Peers: pair, Quick: 1})
+			Params: Params{Rate: rate, Window: sweepWindow(rate, o.Quick)}, Peers: pair, Quick: 1})
 	}
 	rows = append(rows, []Row{
 		{Workload: "served", About: "2,000 timers a second, in a TCP server that answers 5,000 requests a second from another process", Params: Params{Rate: 2000, Connections: 64, Requests: 5000, Window: window(2000, 1000)}, Peers: pair, Quick: 1},

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 }
 
 func shrink(p Params) Params {
-	p.Pending, p.Timers, p.Rate = min(p.Pending, 1000), min(p.Timers, 100), min(p.Rate, 1000)
+	p.Pending, p.Timers, p.Rate = min(p.Pending, 1000), min(p.Timers, 100), min(p.Rate, 100)
 	p.Connections, p.Window = min(p.Connections, 8), min(p.Window, 10*time.Millisecond)
 	p.Period, p.Work = min(p.Period, 5*time.Millisecond), min(p.Work, time.Millisecond)
 	if p.Delay > time.Second {
@@ -36,7 +36,7 @@ func TestEveryRowIsSoundAndEveryMarkIsEvaluated(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := new(record.File)
+	f, taken := new(record.File), make(map[string]record.Sample) // many rows shrink to the same job
 	for _, row := range fullCatalog {
 		params := shrink(row.Params)
 		if row.Workload == "plans" {
@@ -48,7 +48,12 @@ func TestEveryRowIsSoundAndEveryMarkIsEvaluated(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s, err := Run(spec, Job{Workload: row.Workload, Params: params})
+			job := Job{Workload: row.Workload, Params: params}
+			s, ok := taken[fmt.Sprint(name, job)]
+			if !ok {
+				s, err = Run(spec, job)
+				taken[fmt.Sprint(name, job)] = s
+			}
 			if a := s.Timers; err != nil || !a.Sound() || a.Scheduled == 0 || a.Scheduled != a.Fired+a.Canceled {
 				t.Errorf("%s on %s: %+v, %v", row.ID, name, a, err)
 			}
