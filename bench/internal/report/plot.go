@@ -115,6 +115,7 @@ func (c chart) svg() ([]byte, error) {
 		}
 	}
 	if c.hint != "" {
+		legend.Add(" ")
 		legend.Add(c.hint)
 	}
 	// The margins also leave room for a viewer whose font is wider.
