@@ -9,7 +9,7 @@ import (
 )
 
 // maxLength is the most bytes that may follow the zone prefix. An expression
-// that lists every value of every field takes about 650.
+// that lists every value of every field takes about 570.
 const maxLength = 1024
 
 var shorthands = map[string]string{
@@ -33,10 +33,11 @@ func Parse(expr string, zone *time.Location) (*Schedule, error) {
 	if len(body) > maxLength {
 		return nil, fmt.Errorf("calendar: the expression has %d bytes, but the limit is 1,024", len(body))
 	}
-	if strings.ContainsAny(strings.TrimFunc(body, blank), "\r\n") {
+	body = strings.TrimFunc(body, padding)
+	if strings.ContainsAny(body, "\r\n") {
 		return nil, errors.New("calendar: the expression has several lines, but must be one")
 	}
-	words := strings.FieldsFunc(body, blank)
+	words := strings.Fields(strings.Map(plainDash, body))
 	s, err := parseWords(words)
 	if err != nil {
 		return nil, err
@@ -57,20 +58,28 @@ func Parse(expr string, zone *time.Location) (*Schedule, error) {
 	return s, nil
 }
 
-// blank reports whether r separates fields. A byte order mark does, since it
-// comes unseen with the first line of a file.
-func blank(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }
+// padding reports whether r means nothing at either end of an expression: a space,
+// or an invisible mark that came with pasted text or the first line of a file.
+func padding(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+
+// plainDash undoes a word processor's change of a hyphen to a dash or a minus sign.
+func plainDash(r rune) rune {
+	if r == '\u2212' || unicode.Is(unicode.Pd, r) {
+		return '-'
+	}
+	return r
+}
 
 // cutZone splits an expression into the name in its zone prefix, and the rest.
 func cutZone(expr string) (name, body string, found bool) {
-	trimmed := strings.TrimLeftFunc(expr, blank)
+	trimmed := strings.TrimLeftFunc(expr, padding)
 	for _, prefix := range []string{"CRON_TZ=", "TZ="} {
 		if len(trimmed) < len(prefix) || !strings.EqualFold(trimmed[:len(prefix)], prefix) {
 			continue
 		}
 		name = trimmed[len(prefix):]
-		if end := strings.IndexFunc(name, blank); end >= 0 {
-			name, body = name[:end], strings.TrimLeftFunc(name[end:], blank)
+		if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
+			name, body = name[:end], strings.TrimLeftFunc(name[end:], unicode.IsSpace)
 		}
 		return name, body, true
 	}
