@@ -28,12 +28,12 @@ type valued[T any] struct {
 
 func newValued[T any](fn func(context.Context) (T, error)) *Future[T] {
 	b := &valued[T]{fn: fn}
-	b.task.job = b
+	b.task.job, b.task.entry = b, reflect.ValueOf(fn).Pointer()
 	return &b.Future
 }
 
 func (b *valued[T]) Fire()             { b.task.fire() }
-func (b *valued[T]) Callback() uintptr { return entryOf(&b.task, &b.fn) }
+func (b *valued[T]) Callback() uintptr { return b.task.entry }
 
 func (b *valued[T]) call(ctx context.Context) (err error) {
 	b.value, err = b.fn(ctx)
@@ -66,12 +66,12 @@ type valueless[T any] struct {
 
 func newValueless[T any](fn func(context.Context) error) *Future[T] {
 	b := &valueless[T]{fn: fn}
-	b.task.job = b
+	b.task.job, b.task.entry = b, reflect.ValueOf(fn).Pointer()
 	return &b.Future
 }
 
 func (b *valueless[T]) Fire()                                 { b.task.fire() }
-func (b *valueless[T]) Callback() uintptr                     { return entryOf(&b.task, &b.fn) }
+func (b *valueless[T]) Callback() uintptr                     { return b.task.entry }
 func (b *valueless[T]) call(ctx context.Context) error        { return b.fn(ctx) }
 func (b *valueless[T]) detached() func(context.Context) error { return b.fn }
 
@@ -79,11 +79,4 @@ func (b *valueless[T]) forget(_, function bool) {
 	if function {
 		b.fn = nil
 	}
-}
-
-// entryOf returns the address of t's function *fn, or 0 once t is settled.
-func entryOf[F any](t *task, fn *F) uintptr {
-	t.stripe.mu.Lock()
-	defer t.stripe.mu.Unlock()
-	return reflect.ValueOf(*fn).Pointer()
 }

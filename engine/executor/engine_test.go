@@ -91,6 +91,4 @@ func TestTimersGoByTheUsersFunction(t *testing.T) {
 	kit.Equal(t, "Schedule", once.Callback(), reflect.ValueOf(task).Pointer())
 	kit.Equal(t, "Do", kit.Must(executor.Do(x, hour, nothing)).Callback(), reflect.ValueOf(nothing).Pointer())
 	kit.Equal(t, "Repeat", kit.Must(executor.Repeat(x, executor.Plan{Period: 1}, nothing)).Callback(), reflect.ValueOf(nothing).Pointer())
-	once.Cancel()
-	kit.Equal(t, "once settled", once.Callback(), 0)
 }

@@ -64,6 +64,8 @@ func TestBadInputIsNamedAndSchedulesNothing(t *testing.T) {
 	x := start(t, executor.Options{})
 	_, err := executor.Schedule[int](x, 0, nil)
 	kit.Names(t, err, "task is nil")
+	_, err = executor.ScheduleAt[int](x, time.Now(), nil)
+	kit.Names(t, err, "task is nil")
 	_, err = executor.Do(x, 0, nil)
 	kit.Names(t, err, "task is nil")
 	_, err = executor.Repeat(x, executor.Plan{Period: 1}, nil)

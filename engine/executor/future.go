@@ -11,8 +11,10 @@ import (
 // Future is the handle of a scheduled task. Any goroutine may call any method
 // at any time. Once settled it refers to its result, and no longer to the task.
 type Future[T any] struct {
+	// The runner's during a run, and constant once settled. It comes first
+	// because Go pads an empty last field.
+	value T
 	task  task
-	value T // the runner's during a run; constant once settled
 }
 
 // closed is the Done channel of a future that was settled before anybody asked.

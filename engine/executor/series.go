@@ -17,6 +17,9 @@ type series struct {
 	Plan
 	runs   *int          // the future's value
 	jitter time.Duration // of the next or current run
+	// at is the planned time of a Period plan as a deadline. It repeats
+	// details.planned because arithmetic on a time.Time is much slower.
+	at int64
 }
 
 // first returns the time of the first run, or false if there is none.
@@ -28,18 +31,23 @@ func (s *series) first(x *Executor) (time.Time, bool, error) {
 	case s.Next != nil:
 		return s.ask(time.Now())
 	default:
-		return time.Now().Add(s.First), true, nil
+		now := time.Now()
+		s.at = clock.Add(x.clock.At(now), s.First)
+		return now.Add(s.First), true, nil
 	}
 }
 
 // deadline returns the deadline of the run that is planned for that time.
 func (s *series) deadline(x *Executor, planned time.Time) int64 {
-	at := planned.Add(s.jitter)
-	if !s.WallClock {
-		return x.clock.At(at)
+	switch {
+	case s.Next == nil:
+		return clock.Add(s.at, s.jitter)
+	case s.WallClock:
+		left := planned.Add(s.jitter).Sub(x.wall.now())
+		return clock.Add(x.clock.Now(), left) // read last, so that any delay errs late
+	default:
+		return x.clock.At(planned.Add(s.jitter))
 	}
-	left := at.Sub(x.wall.now())
-	return clock.Add(x.clock.Now(), left) // read last, so that any delay errs late
 }
 
 // beginLocked counts a run of t that is about to start. If the wall clock was set
@@ -62,10 +70,11 @@ func (s *series) beginLocked(t *task, o *outcome) bool {
 	*s.runs++
 	// A run that starts periods late stands for the last of them. Its own jitter
 	// is not lateness.
-	if now := x.alarm(o.started); now.Sub(t.whenLocked()) >= s.Period {
-		var missed uint64
-		t.details.planned, missed = s.skip(t.details.planned, now)
-		t.stripe.stats.Missed += missed
+	if time.Duration(o.started-clock.Add(s.at, s.jitter)) >= s.Period {
+		if missed := s.skip(o.started); missed > 0 {
+			t.details.planned = t.details.planned.Add(time.Duration(missed) * s.Period)
+			t.stripe.stats.Missed += missed
+		}
 	}
 	return true
 }
@@ -78,9 +87,11 @@ func (s *series) follow(x *Executor, o *outcome) error {
 	case s.Next != nil:
 		return s.followNext(x, o)
 	case s.Mode == FixedDelay:
-		o.next = x.shown(o.ended).Add(s.Period)
+		s.at, o.next = clock.Add(o.ended, s.Period), x.shown(o.ended).Add(s.Period)
 	default:
-		o.next, o.missed = s.skip(o.Planned.Add(s.Period), x.alarm(o.ended))
+		s.at = clock.Add(s.at, s.Period)
+		o.missed = s.skip(o.ended)
+		o.next = o.Planned.Add(time.Duration(1+o.missed) * s.Period)
 	}
 	o.more = true
 	s.drawJitter()
@@ -139,21 +150,22 @@ func (s *series) ask(after time.Time) (time.Time, bool, error) {
 		at.Round(0), after.Round(0))
 }
 
-// skip moves a planned time past the runs that FixedRateSkip has missed by now,
-// and counts them. Lateness that jitter alone can cause misses nothing.
-func (s *series) skip(planned, now time.Time) (time.Time, uint64) {
+// skip moves s.at past the runs that FixedRateSkip has missed by now, and counts
+// them. Lateness that jitter alone can cause misses nothing.
+func (s *series) skip(now int64) (missed uint64) {
 	if s.Next != nil || s.Mode != FixedRateSkip {
-		return planned, 0
+		return 0
 	}
-	late := max(now.Sub(planned), 0)
+	late := time.Duration(max(now-s.at, 0))
 	if s.Jitter > s.Period {
 		late -= s.Jitter - s.Period
 	}
 	if late < s.Period {
-		return planned, 0
+		return 0
 	}
-	missed := late / s.Period
-	return planned.Add(missed * s.Period), uint64(missed)
+	periods := late / s.Period
+	s.at += int64(periods * s.Period)
+	return uint64(periods)
 }
 
 func (s *series) drawJitter() {

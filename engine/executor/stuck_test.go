@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -79,5 +82,62 @@ func TestOneWorkerKeepsOrderAmongCancelledTasks(t *testing.T) {
 			slices.SortStableFunc(want, func(a, b job) int { return cmp.Compare(a.due, b.due) })
 			kit.Equal(t, "order", got, want)
 		})
+	}
+}
+
+// The first to reach the worker is not the first that is due.
+func TestOneWorkerRunsAHeldTaskBeforeALaterOneThatWasQueued(t *testing.T) {
+	bubble(t, executor.Options{Workers: 1}, func(t *testing.T, x *executor.Executor) {
+		kit.Must(executor.Do(x, 0, lasting(100)))
+		queued, last := kit.Must(executor.Do(x, 50, lasting(1))), kit.Must(executor.Do(x, 60, nothing))
+		for range 100 {
+			f := kit.Must(executor.Do(x, 0, nothing))
+			kit.Sleep(0)
+			f.Cancel()
+		}
+		held := kit.Must(executor.Do(x, 10, lasting(1)))
+		kit.Sleep(70)
+		last.Cancel()
+		ends(t, held, none, nil, 101)
+		ends(t, queued, none, nil, 102)
+	})
+}
+
+// The workers stick until the engine's queue is full of cancelled tasks, and then
+// come free while the clients go on.
+func TestNoTaskIsLostAsWorkersComeFree(t *testing.T) {
+	for round := range 20 {
+		workers := 1 + round%2
+		x, free := start(t, executor.Options{Workers: workers}), make(chan struct{})
+		for range workers {
+			kit.Must(executor.Do(x, 0, func(context.Context) error { <-free; return nil }))
+		}
+		var ran, kept atomic.Int32
+		var clients sync.WaitGroup
+		for client := range 3 {
+			clients.Go(func() {
+				for wave := range 6 {
+					futures := make([]*executor.Future[struct{}], 40)
+					for i := range futures {
+						futures[i] = kit.Must(executor.Do(x, 0, func(context.Context) error { ran.Add(1); return nil }))
+					}
+					time.Sleep(time.Millisecond) // their timers fire
+					if client == 0 && wave == 3 {
+						close(free)
+					}
+					for i, f := range futures {
+						if runtime.Gosched(); i%8 == 0 || !f.Cancel() {
+							kept.Add(1)
+						}
+					}
+				}
+			})
+		}
+		clients.Wait()
+		kit.Equal(t, "Shutdown", x.Shutdown(t.Context()), nil)
+		kit.Equal(t, "completed", x.Stats().Completed, uint64(workers)+uint64(kept.Load()))
+		if ran.Load() < kept.Load() {
+			t.Errorf("%d tasks ran, want at least %d", ran.Load(), kept.Load())
+		}
 	}
 }

@@ -34,6 +34,7 @@ const (
 type task struct {
 	timer  engine.Timer
 	job    job.Job // constant, and always a body
+	entry  uintptr // constant: the address of the user's function, for engine/inspect
 	stripe *stripe // constant
 
 	// Guarded by stripe.mu.
