@@ -19,7 +19,7 @@ func TestAttempt(t *testing.T) {
 		var seen []int
 		note := func(ctx context.Context) error {
 			seen = append(seen, executor.Attempt(context.WithoutCancel(ctx)))
-			return nil
+			return ctx.Err()
 		}
 		_ = note(t.Context())
 		ends(t, kit.Must(executor.Do(x, 0, note)), none, nil, 0)

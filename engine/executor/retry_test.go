@@ -129,7 +129,7 @@ func TestShutdownNowHandsBackTheNextAttempt(t *testing.T) {
 		var seen []any
 		waiting := kit.Must(executor.Retry(x, doubling, func(ctx context.Context) (int, error) {
 			deadline, _ := ctx.Deadline()
-			seen = []any{executor.Attempt(ctx), ctx.Value(key{}), deadline.Sub(time.Now())}
+			seen = []any{executor.Attempt(ctx), ctx.Value(key{}), time.Until(deadline)}
 			return 0, errTask
 		}, executor.WithContext(context.WithValue(t.Context(), key{}, "value")), executor.WithRunTimeout(hour)))
 		running := kit.Must(executor.Retry(x, doubling, failing(20)))
