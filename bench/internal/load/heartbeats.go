@@ -79,7 +79,8 @@ func (r *run) heartbeats(ctx context.Context, progress func(Progress)) (result, 
 	case len(all) < s.Pending:
 		res.warn("only %s heartbeats could be started in time", quantity.Count(len(all)))
 	case overrun > s.Duration/20+tick:
-		res.warn("starting the heartbeats ran %s into the measured time, which adds to lateness", quantity.Nanos(float64(overrun)))
+		res.overloaded = true // its CPU time covers less of the load than another peer's
+		res.warn("starting the heartbeats ran %s into the measured time", quantity.Nanos(float64(overrun)))
 	}
 	return res, nil
 }

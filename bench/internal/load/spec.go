@@ -152,7 +152,7 @@ func (s Spec) inFlight() float64 {
 func (s Spec) describe() string {
 	text := fmt.Sprintf("%s %s timers for %v, delay %v", quantity.Rate(s.Rate), s.Kind, s.Duration, s.MinDelay)
 	if s.Kind == KindEvery {
-		text = fmt.Sprintf("%s heartbeats for %v, period %v", quantity.Count(s.Pending), s.Duration, s.MinDelay)
+		text = fmt.Sprintf("%s %s for %v, period %v", quantity.Count(s.Pending), english.PluralWord(s.Pending, "heartbeat", ""), s.Duration, s.MinDelay)
 	}
 	for _, part := range []struct {
 		set  bool

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/punctual/punctual/bench/internal/peer"
 	"github.com/punctual/punctual/bench/internal/quantity"
@@ -15,6 +16,8 @@ const (
 	// margin is the ratio within which two figures are level. Each peer runs only
 	// once, so a smaller one would name a winner by chance.
 	margin = 1.1
+	// cpuNoise is about what two idle processes may differ by in CPU time.
+	cpuNoise = 5 * time.Millisecond
 	// fewestFirings is the least that give a 99th percentile.
 	fewestFirings = 100
 )
@@ -79,6 +82,9 @@ func (s standing) rank(byLateness bool) float64 {
 // beats reports whether a cost of a is clearly lower than one of b.
 func beats(a, b float64) bool { return a*margin < b }
 
+// cheaper reports whether a used clearly less CPU than b.
+func cheaper(a, b standing) bool { return beats(a.cpu, b.cpu) && b.cpu-a.cpu > float64(cpuNoise) }
+
 // compare words the verdict on two peers, of which a was ranked first.
 func compare(a, b standing, byLateness bool) string {
 	switch {
@@ -115,7 +121,7 @@ func against(a, b float64) string { return quantity.Nanos(a) + " against " + qua
 
 // cost says what CPU a used, beside b.
 func cost(a, b standing) string {
-	if !beats(a.cpu, b.cpu) && !beats(b.cpu, a.cpu) {
+	if !cheaper(a, b) && !cheaper(b, a) {
 		return fmt.Sprintf("for about the same CPU as %s (%s)", b.peer, against(a.cpu, b.cpu))
 	}
 	return fmt.Sprintf("for %s times the CPU of %s (%s)", quantity.Digits(a.cpu/max(b.cpu, 1)), b.peer, against(a.cpu, b.cpu))
@@ -123,9 +129,9 @@ func cost(a, b standing) string {
 
 func cpuVerdict(a, b standing) string {
 	switch {
-	case beats(b.cpu, a.cpu):
+	case cheaper(b, a):
 		a, b = b, a
-	case !beats(a.cpu, b.cpu):
+	case !cheaper(a, b):
 		return fmt.Sprintf("%s and %s are level on CPU (%s)", a.peer, b.peer, against(a.cpu, b.cpu))
 	}
 	return fmt.Sprintf("%s wins on CPU, with %s times that of %s (%s)", a.peer, quantity.Digits(a.cpu/b.cpu), b.peer, against(a.cpu, b.cpu))

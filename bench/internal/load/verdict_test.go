@@ -38,6 +38,7 @@ func TestVerdict(t *testing.T) {
 		{[]record.Sample{figures("punctual", 490, 1020, 95), std}, "punctual and time are level on lateness", "level on CPU (95.0 ms against 100 ms)."},
 		{[]record.Sample{figures("punctual", 0, 0, 200), figures("time", 0, 0, 100)}, "Too few timers fired", "time wins on CPU, with 0.50 times that of punctual (100 ms against 200 ms)."},
 		{[]record.Sample{std, figures("punctual", 50, 100, 100), figures("spin", 5, 50, 400)}, "spin wins on lateness", "the CPU of time (400 ms against 100 ms)."},
+		{[]record.Sample{figures("punctual", 0, 0, 1), figures("time", 0, 0, 2)}, "Too few timers fired", "level on CPU (1.00 ms against 2.00 ms)."},
 		{[]record.Sample{slow, std}, "time wins on throughput (1,000/s against 500/s)", "(100 ms against 50.0 ms)."},
 		{[]record.Sample{swamped, std}, "time wins, for 100 ms of CPU", "punctual did not."},
 		{[]record.Sample{swamped, swamped}, "There is no winner: no peer kept up", "."},
