@@ -66,12 +66,13 @@ func TestASignalGivesAReportOfWhatRan(t *testing.T) {
 				skipUnderNohup(t, s)
 				t.Chdir(t.TempDir())
 				r := start(t, "", args)
-				// A terminal signals the group. timeout(1) signals the process before that.
-				if s == syscall.SIGTERM {
-					must(r.Process.Signal(s))
+				// A terminal signals the whole group, and timeout(1) also the process.
+				first := time.Now()
+				must(syscall.Kill(-r.Process.Pid, s))
+				for s == syscall.SIGTERM && time.Since(first) < echoOfCtrlC {
+					_ = r.Process.Signal(s) // it may have ended by now
 					time.Sleep(time.Millisecond)
 				}
-				_ = syscall.Kill(-r.Process.Pid, s) // the group may have ended by now
 				if err := r.Wait(); err != nil {
 					t.Fatal(err)
 				}
