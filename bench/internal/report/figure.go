@@ -19,7 +19,7 @@ var metricTitles = map[string]string{
 	"bytes": "heap per timer", "retained": "heap left per task", "peak-rss": "peak memory",
 	"done": "until the last has run", "worst": "worst lateness", "longest-call": "longest call",
 	"skipped": "runs skipped", "request-cpu": "CPU per request", "all-timed-out": "until all have timed out",
-	"heartbeats": "heartbeats answered", "delivered": "ticks delivered", "work": "buffers passed",
+	"delivered": "ticks delivered", "work": "buffers passed",
 	"reply-p50": "p50 without the generator's lag", "reply-p99": "p99 without the generator's lag",
 }
 

@@ -43,7 +43,7 @@ func NewGateway(timers GatewayTimers, connections int, period, window time.Durat
 	}
 }
 
-// Messages returns how many pings the clients have answered.
+// Messages returns how many messages have renewed an idle timeout.
 func (g *Gateway) Messages() int64 { return g.messages.Load() }
 
 // Wait returns once every connection has had its heartbeats, or they are lost.

@@ -16,14 +16,24 @@ import (
 // clientsGrace is how long the clients' process has to end once it is asked to.
 const clientsGrace = time.Minute
 
+// Talk is what clients send.
+type Talk int
+
+const (
+	// Requests go out on each connection in turn, and each gets a reply.
+	Requests Talk = iota
+	// KeepAlives go out on each connection in turn, at other instants than its pings.
+	KeepAlives
+	// Pongs answer the server's pings, after a first message at the Rate.
+	Pongs
+)
+
 // Clients describes TCP clients that run in a process of their own.
 type Clients struct {
+	Talk        Talk
 	Connections int
-	// Requests is how many they send a second, on each connection in turn. If it
-	// is 0, each sends one at some instant of Spread, and then only answers pings.
-	Requests int
-	Spread   time.Duration
-	Seed     uint64
+	Rate        float64 // messages a second, on all connections together
+	Seed        uint64
 }
 
 type clientsOrder struct {
@@ -103,44 +113,81 @@ func (o clientsOrder) run(ctx context.Context, steady func()) error {
 		}
 		conns[i] = conn
 	}
-	if o.Requests > 0 {
+	if o.Talk == Requests {
 		steady()
 		return o.request(ctx, conns)
 	}
-	pace := o.pacer(o.Spread / time.Duration(len(conns)))
-	for i, conn := range conns {
-		pace(i)
-		if _, err := conn.Write([]byte{request}); err != nil {
-			return err
+	for _, conn := range conns {
+		if o.Talk == Pongs {
+			go Echo(conn, func() {})
+		} else {
+			go discard(conn)
 		}
-		go Echo(conn, func() {})
+	}
+	dice := rand.New(rand.NewPCG(o.Seed, 0))
+	pace := o.pacer(dice)
+	if err := sendRound(ctx, conns, pace); err != nil {
+		return err
 	}
 	steady()
+	// A connection's pings keep the phase of its first message, so later rounds
+	// take another order.
+	dice.Shuffle(len(conns), func(i, j int) { conns[i], conns[j] = conns[j], conns[i] })
+	for o.Talk == KeepAlives && ctx.Err() == nil {
+		if err := sendRound(ctx, conns, pace); err != nil {
+			return err
+		}
+	}
 	<-ctx.Done()
 	return nil
 }
 
-// pacer returns a function that blocks until a random instant of the ith gap
-// from now. So events are irregular, but every window holds the same number.
-func (o clientsOrder) pacer(gap time.Duration) func(i int) {
-	start, dice := meter.Now(), rand.New(rand.NewPCG(o.Seed, 0))
-	return func(i int) { meter.BlockUntil(start + time.Duration((float64(i)+dice.Float64())*float64(gap))) }
+// pacer returns a function that blocks until the next message is due. Each has
+// an equal span of time, and a random instant in it, so that messages are
+// irregular but every window holds the same number.
+func (o clientsOrder) pacer(dice *rand.Rand) (pace func()) {
+	start, sent := meter.Now(), 0.0
+	return func() {
+		meter.BlockUntil(start + time.Duration((sent+dice.Float64())/o.Rate*float64(time.Second)))
+		sent++
+	}
+}
+
+// sendRound sends a message on each connection, unless ctx ends first.
+func sendRound(ctx context.Context, conns []*net.TCPConn, pace func()) error {
+	message := []byte{request}
+	for i := 0; i < len(conns) && ctx.Err() == nil; i++ {
+		pace()
+		if _, err := conns[i].Write(message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// discard reads conn until it ends. It does without the large buffer of io.Copy.
+func discard(conn net.Conn) {
+	for message := make([]byte, 1); ; {
+		if _, err := conn.Read(message); err != nil {
+			return
+		}
+	}
 }
 
 // request sends requests until ctx ends. It reads a reply only when that
 // connection's turn comes again, so that replies wake no thread here, and the
 // clients leave the cores to the server.
 func (o clientsOrder) request(ctx context.Context, conns []*net.TCPConn) error {
-	pace, message := o.pacer(time.Second/time.Duration(o.Requests)), []byte{request}
+	pace, message := o.pacer(rand.New(rand.NewPCG(o.Seed, 0))), []byte{request}
 	for i := 0; ctx.Err() == nil; i++ {
 		conn := conns[i%len(conns)]
 		if i >= len(conns) {
-			if _, err := conn.Read(message); err != nil && ctx.Err() == nil {
+			if _, err := conn.Read(message); err != nil {
 				return err
 			}
 		}
-		pace(i)
-		if _, err := conn.Write(message); err != nil && ctx.Err() == nil {
+		pace()
+		if _, err := conn.Write(message); err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,8 @@ var drivers = map[string]driver{
 	"busy-switching":    needs(busySwitching).neverResets(),
 	"served":            needs(served).neverResets(),
 	"handler":           needs(served).neverResets(),
-	"gateway":           needs(gateway),
+	"gateway":           gateway(server.KeepAlives),
+	"gateway-pongs":     gateway(server.Pongs),
 	"pacer":             needs(pacer),
 	"deadline-lateness": needs(deadlineLateness),
 	"keyed-growth":      needs(keyedGrowth),
@@ -109,6 +110,7 @@ func Catalog(o Options) []Row {
 	light := Params{Window: window(400, 250)}
 	loaded := Params{Pending: million, Window: window(600, 400)}
 	hot := Params{Pending: 10_000, Window: light.Window}
+	connected := Params{Connections: 9000, Period: time.Second, Window: window(2000, 1000)}
 	churnAbout := "AfterFunc, stopped 4,096 operations later, beside timers pending at 10 to 70 minutes"
 	serverAbout := " on loopback, with idle timeouts, heartbeats and deadlines: flat out, then at a fixed rate, then all timing out together"
 	memoryAbout := "heap bytes for each pending timer, and the CPU of one collector cycle"
@@ -166,7 +168,8 @@ func Catalog(o Options) []Row {
 	rows = append(rows, []Row{
 		{Workload: "served", About: "2,000 timers a second, in a TCP server that answers 5,000 requests a second from another process", Params: Params{Rate: 2000, Connections: 64, Requests: 5000, Window: window(2000, 1000)}, Peers: pair, Quick: 1},
 		{Workload: "handler", About: "1,000 timers a second, in a TCP server that computes for 5 ms on each of 50 requests a second", Params: Params{Rate: 1000, Connections: 8, Requests: 50, Work: 5 * time.Millisecond, Window: window(3000, 1000)}, Peers: pair, Quick: 1},
-		{Workload: "gateway", About: "connections from another process, each pinged once a second, whose answer renews its idle timeout; time uses SetReadDeadline", Params: Params{Connections: 9000, Period: time.Second, Window: window(3000, 1000)}, Peers: pair, Quick: 1},
+		{Workload: "gateway", About: "connections from another process, each of which gets a ping and sends a message once a second; a message renews the idle timeout, which for time is SetReadDeadline", Params: connected, Peers: pair, Quick: 1},
+		{Workload: "gateway-pongs", About: "gateway whose clients only answer the pings, so that their messages come in the same clumps as those", Params: connected, Peers: pair},
 		{Workload: "pacer", About: "ticks that a ticker of 250 µs delivers", Params: Params{Period: 250 * time.Microsecond, Window: window(1500, 500)}, Peers: pair, Quick: 1},
 		{Workload: "cascade", About: "a probe each millisecond, and a caller, while the pending timers come near", Params: Params{Pending: million, Window: window(3600, 2000)}, Peers: pair, Quick: 1},
 		{Workload: "busy", About: "lateness while other goroutines keep every core busy and allocate", Params: Params{Rate: 10_000, Window: window(1500, 1500)}, Peers: pair, Quick: 1},

@@ -87,6 +87,7 @@ var marks = []mark{
 	lower("handler", "p90", 4, 20),
 	lower("handler", "p99", 2, 10),
 	cpu("gateway", 1, 0.8),
+	cpu("gateway-pongs", none, none),
 	{title: "pacer: ticks delivered", row: "pacer", metric: "delivered", form: floor, must: 97, goal: 99.9},
 	cpu("pacer", none, none),
 	lower("cascade", "worst", 1, none),

@@ -20,7 +20,7 @@ func served(r *run, p peer.Funcs) error {
 			continue
 		}
 	}
-	clients := server.Clients{Connections: r.Connections, Requests: r.Requests, Seed: r.seed}
+	clients := server.Clients{Talk: server.Requests, Connections: r.Connections, Rate: float64(r.Requests), Seed: r.seed}
 	stop, err := server.Host(clients, func(conn net.Conn) { server.Echo(conn, work) })
 	if err != nil {
 		return err
@@ -32,22 +32,25 @@ func served(r *run, p peer.Funcs) error {
 }
 
 // gateway measures the CPU of a server whose connections only keep alive.
-func gateway(r *run, p server.GatewayTimers) error {
-	g := server.NewGateway(p, r.Connections, r.Period, r.Window)
-	stop, err := server.Host(server.Clients{Connections: r.Connections, Spread: r.Period, Seed: r.seed}, g.Handle)
-	if err != nil {
+func gateway(talk server.Talk) driver {
+	return needs(func(r *run, p server.GatewayTimers) error {
+		clients := server.Clients{Talk: talk, Connections: r.Connections, Rate: float64(r.Connections) / r.Period.Seconds(), Seed: r.seed}
+		g := server.NewGateway(p, r.Connections, r.Period, r.Window)
+		stop, err := server.Host(clients, g.Handle)
+		if err != nil {
+			return err
+		}
+		end := r.measuring()
+		cpu, perSecond := r.watch(meter.Now(), g.Messages)
+		end()
+		g.Wait()
+		err = stop()
+		account, late := g.Audit()
+		r.sample.Timers.Add(account)
+		r.metric("cpu", record.Percent, record.Lower, cpu)
+		r.latency(record.Lateness, late)
+		r.metric("messages", record.PerSecond, record.Neither, perSecond)
+		r.metric("peak-rss", record.Bytes, record.Lower, float64(meter.PeakRSS()))
 		return err
-	}
-	end := r.measuring()
-	cpu, perSecond := r.watch(meter.Now(), g.Messages)
-	end()
-	g.Wait()
-	err = stop()
-	account, late := g.Audit()
-	r.sample.Timers.Add(account)
-	r.metric("cpu", record.Percent, record.Lower, cpu)
-	r.latency(record.Lateness, late)
-	r.metric("heartbeats", record.PerSecond, record.Neither, perSecond)
-	r.metric("peak-rss", record.Bytes, record.Lower, float64(meter.PeakRSS()))
-	return err
+	})
 }
