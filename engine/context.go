@@ -4,8 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/punctual/punctual/engine/internal/deadline"
 	"github.com/punctual/punctual/internal/clock"
+	"github.com/punctual/punctual/internal/node"
+	"github.com/punctual/punctual/shard"
 )
 
 // WithTimeout is [Engine.WithDeadline] for d from now.
@@ -19,17 +20,12 @@ func (e *Engine) WithTimeoutCause(parent context.Context, d time.Duration, cause
 	return e.withDeadline(parent, now, now.Add(d), cause)
 }
 
-// WithDeadline is context.WithDeadline on the engine's timers. The context ends
-// on time even if every worker is busy or the engine is closed. Call cancel as
-// soon as the work is done; go vet will not remind you.
+// WithDeadline is context.WithDeadline, made punctual. The context is the standard
+// library's own, and a timer of the engine wakes the runtime at its deadline. So it
+// costs a little more, and ends even if every worker is busy or the engine is closed.
 //
-// When a standard parent is cancelled, Err and a new call of Done show it at
-// once, but a Done channel obtained earlier closes, and derived contexts end,
-// just after that cancel returns.
-//
-// Neither the context nor a direct child costs a goroutine. A cancellable
-// standard child that is derived through context.WithValue does, as with any
-// context from outside the standard library.
+// Call cancel as soon as the work is done; go vet will not remind you. The engine's
+// timer stays until then or until the deadline, even if the parent ends first.
 func (e *Engine) WithDeadline(parent context.Context, at time.Time) (context.Context, context.CancelFunc) {
 	return e.WithDeadlineCause(parent, at, nil)
 }
@@ -44,12 +40,24 @@ func (e *Engine) withDeadline(parent context.Context, now, at time.Time, cause e
 	if parent == nil {
 		panic("engine: cannot create context from nil parent")
 	}
-	g := e.group
-	if g == nil {
-		g = e.groupOn(clock.Of(now))
+	c := clock.Of(now)
+	g := e.groupOn(c)
+	ctx, cancel := context.WithDeadlineCause(parent, at, cause)
+	// A context that has its parent's earlier deadline has no timer to be woken for.
+	if own, _ := ctx.Deadline(); g == nil || own != at || ctx.Err() != nil {
+		return ctx, cancel
 	}
-	if g == nil {
-		return context.WithDeadlineCause(parent, at, cause)
+	wakeUp := new(node.Node)
+	if !g.Arm(wakeUp, node.Context, c.At(at), c.At(now)) {
+		return ctx, cancel
 	}
-	return deadline.New(parent, g, now, at, cause)
+	return ctx, func() {
+		expired := ctx.Err() == context.DeadlineExceeded //nolint:errorlint // Err never wraps it
+		cancel()
+		if expired {
+			shard.Expire(wakeUp)
+		} else {
+			shard.Stop(wakeUp)
+		}
+	}
 }

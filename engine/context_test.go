@@ -40,15 +40,15 @@ func TestContextsAndDirectChildrenCostNoGoroutine(t *testing.T) {
 	})
 }
 
-func TestParentsCancelReleasesTheTimer(t *testing.T) {
+func TestCancelReleasesTheTimerOfAContextThatItsParentEnded(t *testing.T) {
 	eachEngine(t, func(t *testing.T, e *engine.Engine) {
 		parent, cancelParent := context.WithCancel(t.Context())
 		ctx, cancel := e.WithTimeout(parent, time.Hour)
-		defer cancel()
 		done := ctx.Done()
 		cancelParent()
-		await(t, done, "the earlier Done")
-		eventually(t, "the timer's release", func() bool { return e.Stats().Pending == 0 })
+		equal(t, "the earlier Done is closed", ready(done), true)
+		cancel()
+		equal(t, "Pending", e.Stats().Pending, 0)
 	})
 }
 

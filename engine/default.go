@@ -2,49 +2,23 @@ package engine
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/punctual/punctual/internal/clock"
-	"github.com/punctual/punctual/shard"
 )
 
-var (
-	std      Engine
-	stdStart sync.Once
-	stdGroup atomic.Pointer[shard.Group] // nil until the first use outside a bubble
-)
+var std Engine
 
-// Default returns the engine behind the package functions. It has zero
-// [Options], starts with its first timer, and cannot be closed.
+// Default returns the engine behind the package functions. It has zero [Options]
+// unless [Configure] gave it others, starts with its first timer, and cannot be
+// closed.
 //
 // Inside a testing/synctest bubble it starts nothing, and hands each timer to
-// the runtime, where [Engine.Stats] does not see it.
+// the runtime, where neither its options nor [Engine.Stats] apply.
 func Default() *Engine { return &std }
 
 func (e *Engine) mustBeDefault() {
 	if e != &std {
 		panic("engine: use of a zero Engine; get one from New or Default")
 	}
-}
-
-// groupOn returns the group that serves a caller who lives on c.
-func (e *Engine) groupOn(c clock.Clock) *shard.Group {
-	if e.group != nil {
-		return e.group
-	}
-	e.mustBeDefault()
-	if c == clock.Virtual {
-		return nil
-	}
-	stdStart.Do(startDefault)
-	return stdGroup.Load()
-}
-
-func startDefault() {
-	c, _ := Options{}.config(clock.Real) // zero options are valid
-	stdGroup.Store(shard.Start(c))
 }
 
 // AfterFunc is [Engine.AfterFunc] on the default engine.
@@ -63,7 +37,7 @@ func NewTimer(d time.Duration) *Timer { return std.NewTimer(d) }
 func After(d time.Duration) <-chan time.Time { return std.After(d) }
 
 // NewTicker is [Engine.NewTicker] on the default engine.
-func NewTicker(d time.Duration) *Ticker { return std.NewTicker(d) }
+func NewTicker(d time.Duration) *Ticker { return std.newTicker(d) }
 
 // Every is [Engine.Every] on the default engine.
 func Every(period time.Duration, f func()) *Ticker { return std.Every(period, f) }

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"context"
 	"testing"
 	"time"
 	"weak"
@@ -15,13 +14,11 @@ import (
 
 func TestDifferenceDroppedTimerStaysUntilItFires(t *testing.T) {
 	collected(t, "a dropped time.Timer", weak.Make(time.NewTimer(time.Hour)))
-	collected(t, "a dropped time.Ticker", weak.Make(time.NewTicker(time.Hour)))
 
 	e := start(t, engine.Options{})
 	dropped := weak.Make(e.NewTimer(time.Hour))
-	e.NewTicker(time.Hour)
 	testkit.LiveHeap()
-	equal(t, "Pending after a collection", e.Stats().Pending, 2)
+	equal(t, "Pending after a collection", e.Stats().Pending, 1)
 	dropped.Value().Reset(time.Millisecond)
 	collected(t, "a dropped timer that has fired", dropped)
 }
@@ -44,20 +41,4 @@ func TestDifferenceUnreadTickerKeepsFiring(t *testing.T) {
 		pass(100 * time.Second)
 		equal(t, "a wake-up for each tick", e.Stats().Wakeups >= 100, true)
 	})
-}
-
-func TestDifferenceWrappedChildCostsAGoroutine(t *testing.T) {
-	const children = 1000
-	goroutines := func(c clock) int {
-		ctx, cancel := c.WithTimeout(t.Context(), time.Hour)
-		t.Cleanup(cancel)
-		before := liveGoroutines()
-		for range children {
-			_, cancel := context.WithCancel(context.WithValue(ctx, contextKey(0), 0))
-			t.Cleanup(cancel)
-		}
-		return liveGoroutines() - before
-	}
-	equal(t, "under context's", goroutines(standardClock(t)) > children/2, false)
-	equal(t, "under ours", goroutines(clockOf(start(t, engine.Options{}))) > children/2, true)
 }

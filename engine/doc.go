@@ -9,7 +9,7 @@
 //	t.Stop()
 //
 // [New] makes an engine with other [Options], such as a fixed or pinned pool of
-// workers.
+// workers. [Configure] gives them to the default engine.
 //
 // A timer never fires early by the monotonic clock, and each arming has exactly
 // one outcome: it fires once, or one call of Stop or Reset returns true for it.
@@ -17,10 +17,9 @@
 // engine, and may block or call anything here. Timers live in memory and die
 // with the process.
 //
-// Unlike the runtime's, a pending timer or ticker is not collected: stop those
-// that you abandon.
+// Unlike the runtime's, an abandoned channel timer stays until it fires.
 //
 // Inside a testing/synctest bubble the package functions follow the bubble's
 // clock. So does an engine made there, which must also be closed there. No other
-// engine, and no timer, may cross a bubble's boundary.
+// engine, and no timer, may be armed across a bubble's boundary: that panics.
 package engine

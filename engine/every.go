@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/punctual/punctual/internal/clock"
+	"github.com/punctual/punctual/internal/node"
+	"github.com/punctual/punctual/shard"
 )
 
 // Every calls f on a worker once per period, first after one period. It keeps
@@ -12,13 +14,16 @@ import (
 // the other missed runs are skipped.
 //
 // A heartbeat takes about 120 bytes and no goroutine, and a run allocates
-// nothing. Every panics if period is zero or less, or f is nil.
+// nothing. Every panics if period is zero or less, or f is nil. It runs until it is
+// stopped, even if the program drops the Ticker.
 func (e *Engine) Every(period time.Duration, f func()) *Ticker {
 	checkPeriod("Every", period)
 	checkCallback(f)
 	h := &heartbeat{f: f}
 	h.front.source = h
-	e.InitTimer(&h.timer, h.run)
+	h.job = h
+	g, _ := e.enter()
+	h.timer.init(g, node.Method, node.PointerAction(&h.job))
 	h.Reset(period)
 	return &h.front
 }
@@ -27,6 +32,7 @@ func (e *Engine) Every(period time.Duration, f func()) *Ticker {
 type heartbeat struct {
 	front Ticker
 	timer Timer
+	job   node.Job // the heartbeat itself
 	f     func()
 
 	mu      sync.Mutex // guards the rest, and the arming of timer
@@ -45,16 +51,31 @@ func (h *heartbeat) Stop() {
 }
 
 func (h *heartbeat) Reset(period time.Duration) {
+	now := h.timer.now()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now := h.now()
 	h.period, h.next = period, clock.Add(now, period)
 	if !h.running {
-		h.timer.rearm(h.next, now)
+		h.armLocked(now)
 	}
 }
 
-func (h *heartbeat) run() {
+// armLocked arms the timer for the next run. Its period, and not the time that is
+// left of it, says whether it is a short timer. An ordered engine goes by the time
+// that is left, as it tells the order of equal deadlines from that.
+func (h *heartbeat) armLocked(now int64) {
+	if tag := h.timer.node.Tag(); h.next <= now || tag.Ordered() || tag.Kind() == node.Foreign {
+		h.timer.rearm(max(h.next, now), now)
+	} else {
+		shard.Reset(&h.timer.node, h.next, int64(h.period))
+	}
+}
+
+// Callback implements node.Job.
+func (h *heartbeat) Callback() uintptr { return node.FuncAction(h.f).Entry() }
+
+// Fire implements node.Job.
+func (h *heartbeat) Fire() {
 	if h.begin() {
 		defer h.end() // also after a panic or runtime.Goexit
 		h.f()
@@ -78,7 +99,6 @@ func (h *heartbeat) end() {
 	defer h.mu.Unlock()
 	h.running = false
 	if h.next != 0 {
-		now := h.now()
-		h.timer.rearm(max(h.next, now), now)
+		h.armLocked(h.now())
 	}
 }

@@ -28,7 +28,7 @@ func clockOf(g *shard.Group) clock.Clock {
 
 // borrow makes t a front for a timer of the runtime.
 func (t *Timer) borrow(timer *time.Timer, when int64) {
-	t.node.Init(node.NewTag(clock.Virtual, 0).With(node.Foreign), node.PointerAction(&foreign{timer: timer, when: when}))
+	t.node.Init(node.NewTag(clock.Virtual, false, 0).With(node.Foreign), node.PointerAction(&foreign{timer: timer, when: when}))
 }
 
 func (t *Timer) foreign() *foreign { return node.Pointer[foreign](t.node.Value) }

@@ -23,8 +23,7 @@ const (
 // Options configures an [Engine]. The zero value suits most servers.
 type Options struct {
 	// Shards is the number of independent timer queues, at most 1,024. Each
-	// costs a goroutine, about 50 kB and, once used, a file descriptor on
-	// Linux. 0 means GOMAXPROCS.
+	// costs 50 kB, and up to 64 kB more once used. 0 means GOMAXPROCS.
 	Shards int
 
 	// Workers is the most callbacks that run at once, at most 65,536, or 1,024
@@ -36,6 +35,10 @@ type Options struct {
 	// Pin locks each worker to a thread, and that to a CPU. Workers 0 then
 	// means one per CPU. Handing a callback to such a worker is slower. Where
 	// the system cannot pin, workers run unpinned: see [Stats.Pinned].
+	//
+	// A process that a callback starts inherits the worker's one CPU. A callback
+	// must not step an iter.Pull iterator that was made outside it: on a locked
+	// thread the runtime ends the program for that.
 	Pin bool
 
 	// CPUs are the CPUs for Pin, given to the workers in turn. Empty means all
@@ -43,11 +46,11 @@ type Options struct {
 	CPUs []int
 
 	// Slack is the most lateness that is added to let timers share a wake-up.
-	// 0 means none while timers are sparse or Spin is set, and up to 300 µs as
-	// the firing rate grows. time.Nanosecond means none.
+	// 0 means none while timers are sparse or Spin is set, and otherwise up to
+	// 500 µs, or 100 µs for a delay or period under 2 ms. time.Nanosecond means none.
 	Slack time.Duration
 
-	// Spin is how long a shard busy-waits before a deadline, at most a second.
+	// Spin is how long the engine busy-waits before a deadline, at most a second.
 	// It hides the system's wake-up delay, and costs that much CPU per wake-up.
 	Spin time.Duration
 
@@ -114,5 +117,5 @@ func (o Options) cpus() ([]int, error) {
 			return nil, fmt.Errorf("engine: Options.CPUs has %d twice; to share a CPU, raise Options.Workers", cpu)
 		}
 	}
-	return o.CPUs, nil
+	return slices.Clone(o.CPUs), nil
 }

@@ -41,7 +41,7 @@ func newFuncTimer(g *shard.Group, when, now int64, f func()) *Timer {
 	if g == nil {
 		t.borrow(time.AfterFunc(time.Duration(when-now), f), when)
 	} else {
-		g.Arm(&t.node, g.FuncKind(), when)
+		g.Arm(&t.node, node.Func, when, now)
 	}
 	return t
 }
@@ -60,21 +60,37 @@ func checkCallback(f func()) {
 // InitTimer panics if t is pending or f is nil.
 func (e *Engine) InitTimer(t *Timer, f func()) {
 	checkCallback(f)
+	t.init(e.groupToInit(), node.Func, node.FuncAction(f))
+}
+
+// groupToInit is groupOn for a call that arms nothing. Only the default engine
+// needs the caller's clock for that.
+func (e *Engine) groupToInit() *shard.Group {
+	if g := e.group.Load(); g != nil && e != &std {
+		return g
+	}
+	return e.groupOn(clock.Here())
+}
+
+// init makes t a stopped timer of g. kind is Func or Method.
+func (t *Timer) init(g *shard.Group, kind node.Kind, a node.Action) {
 	if t.deadline() != 0 {
 		panic("engine: InitTimer of a pending Timer; stop it first")
 	}
-	g := e.group
-	if g == nil {
-		g, _ = e.enter()
-	}
 	t.C = nil
-	if g == nil {
-		stopped := time.AfterFunc(clock.Never, f)
-		stopped.Stop()
-		t.borrow(stopped, 0)
-	} else {
-		g.Init(&t.node, g.FuncKind(), node.FuncAction(f))
+	if g != nil {
+		g.Init(&t.node, kind, a)
+		return
 	}
+	var f func()
+	if kind == node.Method {
+		f = (*node.Pointer[node.Job](a)).Fire
+	} else {
+		f = a.Func()
+	}
+	stopped := time.AfterFunc(clock.Never, f)
+	stopped.Stop()
+	t.borrow(stopped, 0)
 }
 
 // NewTimer sends the time on the timer's channel once d has passed. If d is zero
@@ -93,10 +109,10 @@ func (e *Engine) NewTimer(d time.Duration) *Timer {
 	t.C = c
 	if d > 0 {
 		t.node.Value = node.ChanAction(c)
-		g.Arm(&t.node, node.Chan, when)
+		g.Arm(&t.node, node.Chan, when, now)
 	} else {
 		g.Init(&t.node, node.Chan, node.ChanAction(c))
-		shard.Reset(&t.node, now, now)
+		shard.Reset(&t.node, now, 0)
 	}
 	return t
 }
@@ -132,12 +148,32 @@ const howToMake = "use AfterFunc, NewTimer or InitTimer"
 // Reset arms the timer for d from now, and reports what Stop would have. No
 // value of an earlier arming is received after it returns.
 //
-// It allocates nothing, and takes no lock to move a pending callback timer later.
+// It takes no lock to move a pending callback timer later, if d is 2 ms or more.
+// It allocates nothing for the timer. If it brings the engine's next wake-up forward
+// by over a millisecond, the engine takes a new timer of the runtime for that.
 func (t *Timer) Reset(d time.Duration) bool {
-	tag := t.node.Tag()
-	now := tag.Clock().Now()
-	when := clock.Add(now, d)
-	return tag.Kind() == node.Func && t.node.Postpone(when) || t.rearm(when, now)
+	now := t.now()
+	return t.reset(clock.Add(now, d), now)
+}
+
+// reset arms the timer for when, which is not before now. A short timer must be
+// filed as one, so it is never just postponed.
+func (t *Timer) reset(when, now int64) bool {
+	if when-now >= int64(shard.ShortSpan) {
+		if t.postpone(when) {
+			return true
+		}
+	}
+	return t.rearm(when, now)
+}
+
+// now reads the timer's clock for an arming, which must not cross a bubble's edge.
+func (t *Timer) now() int64 {
+	c, now := clock.Read()
+	if tag := t.node.Tag(); c != tag.Clock() && tag.Kind() != node.Zero {
+		panicAcrossBubble(c)
+	}
+	return now
 }
 
 // ResetAt is [Timer.Reset] for a point in time, read as by [Engine.AtFunc]. To
@@ -146,14 +182,21 @@ func (t *Timer) Reset(d time.Duration) bool {
 func (t *Timer) ResetAt(at time.Time) bool {
 	tag := t.node.Tag()
 	when, ok := clock.Peek(at)
-	if !ok || tag.Clock() != clock.Real {
-		when = tag.Clock().At(at)
+	if ok && tag.Clock() == clock.Real && tag.MayPostpone() {
+		if t.node.Postpone(when) {
+			return true
+		}
 	}
-	if tag.Kind() == node.Func && t.node.Postpone(when) {
-		return true
+	now := t.now()
+	return t.reset(max(tag.Clock().At(at), now), now)
+}
+
+// postpone moves a pending timer later without a lock, if its kind allows that.
+func (t *Timer) postpone(when int64) bool {
+	if !t.node.Tag().MayPostpone() {
+		return false
 	}
-	now := tag.Clock().Now()
-	return t.rearm(max(when, now), now)
+	return t.node.Postpone(when)
 }
 
 // rearm is the way of a reset that needs a lock. when is not before now.
@@ -164,7 +207,7 @@ func (t *Timer) rearm(when, now int64) bool {
 	case node.Foreign:
 		return t.foreign().reset(when, now)
 	}
-	return shard.Reset(&t.node, when, now)
+	return shard.Reset(&t.node, when, when-now)
 }
 
 // When returns the deadline of a pending timer. Once the timer has fired or was

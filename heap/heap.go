@@ -3,6 +3,7 @@ package heap
 import (
 	"iter"
 
+	"github.com/punctual/punctual/internal/invariant"
 	"github.com/punctual/punctual/internal/link"
 )
 
@@ -14,13 +15,18 @@ const (
 	keep = 4096
 )
 
-// Entry is a place in a [Heap]. Its one exported field, Value, is the caller's
-// and has type T. The zero Entry is ready for use and may be embedded in a
-// larger struct. It is in at most one heap at a time, and must not be copied.
-type Entry[T any] link.Entry[T]
+// Entry is a place in a [Heap]. The zero Entry is ready for use and may be
+// embedded in a larger struct. It is in at most one heap at a time, and must not
+// be copied.
+type Entry[T any] struct {
+	// Value is the caller's.
+	Value T
+
+	links link.Links
+}
 
 // index points to the entry's place in the array, counted from 1.
-func (e *Entry[T]) index() *uint32 { return link.Pos((*link.Entry[T])(e)) }
+func (e *Entry[T]) index() *uint32 { return &e.links.Pos }
 
 // Heap orders up to 2^31 entries by deadline, at 24 bytes each. The zero Heap
 // is empty and ready for use.
@@ -102,12 +108,12 @@ func (h *Heap[T]) Remove(e *Entry[T]) bool {
 	return true
 }
 
-// All yields every entry with its deadline, in no particular order. The heap
-// must not change during the loop.
+// All yields every entry with its deadline, in no particular order. If the
+// heap changes during the loop, entries may be left out or come twice.
 func (h *Heap[T]) All() iter.Seq2[*Entry[T], int64] {
 	return func(yield func(*Entry[T], int64) bool) {
-		for _, it := range h.items {
-			if !yield(it.entry, it.at) {
+		for i := 0; i < len(h.items); i++ {
+			if it := h.items[i]; !yield(it.entry, it.at) {
 				return
 			}
 		}
@@ -133,6 +139,7 @@ func (h *Heap[T]) up(hole int, it item[T]) {
 		hole = parent
 	}
 	h.set(hole, it)
+	h.check(hole)
 }
 
 func (h *Heap[T]) down(hole int, it item[T]) {
@@ -151,6 +158,22 @@ func (h *Heap[T]) down(hole int, it item[T]) {
 		hole = least
 	}
 	h.set(hole, it)
+	h.check(hole)
+}
+
+// check verifies, under the invariants tag, the order and the positions of the
+// children of index i and of all that lies between i and the root.
+func (h *Heap[T]) check(i int) {
+	if !invariant.On {
+		return
+	}
+	for child := i*arity + 1; child < min((i+1)*arity+1, len(h.items)); child++ {
+		invariant.Check(h.items[i].before(&h.items[child]), "a heap's entry comes before its children")
+	}
+	for ; i > 0; i = (i - 1) / arity {
+		invariant.Check(h.items[(i-1)/arity].before(&h.items[i]), "a heap's entry comes after its parent")
+		invariant.Check(int(*h.items[i].entry.index()) == i+1, "a heap's entry knows its position")
+	}
 }
 
 func (h *Heap[T]) set(i int, it item[T]) {

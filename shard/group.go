@@ -4,74 +4,46 @@ import (
 	"github.com/punctual/punctual/internal/clock"
 	"github.com/punctual/punctual/internal/config"
 	"github.com/punctual/punctual/internal/dispatch"
-	"github.com/punctual/punctual/internal/node"
 	"github.com/punctual/punctual/internal/sys"
-	"github.com/punctual/punctual/wheel"
+	"github.com/punctual/punctual/shard/internal/planner"
+	"github.com/punctual/punctual/shard/internal/store"
 )
 
-// Group is the shards and workers of one engine. Nothing in it changes after
-// Start, so callers on every processor can keep it in their caches.
+// Group is the shards and workers of one engine. No field changes after Start, so
+// callers on every processor can keep them in their caches.
 type Group struct {
-	_            sys.CacheLine
-	shards       []*shard
-	pulses       []*pulse
-	funcKind     node.Kind
-	clock        clock.Clock
-	spin         int64
-	leadersServe bool
-	crew         *dispatch.Crew
-	queues       []*dispatch.Queue // of callbacks: one per shard, or the fixed pool's
-	_            sys.CacheLine
+	_       sys.CacheLine
+	shards  []*shard
+	clock   clock.Clock
+	elastic bool
+	spin    int64
+	waker   *waker
+	queue   *dispatch.Queue
+	crew    *dispatch.Crew
+	_       sys.CacheLine
 }
 
-// Start starts the leaders and workers that c asks for.
+// Start makes the group that c asks for. It starts no goroutine but fixed workers.
 func Start(c *config.Config) *Group {
-	g := &Group{funcKind: node.Func, clock: c.Clock, crew: dispatch.NewCrew(c.OnPanic)}
-	if c.Ordered() {
-		g.funcKind = node.OrderedFunc
-	}
-	if c.Workers > 0 {
-		g.queues = append(g.queues, dispatch.NewFixed(g.crew, c))
-	}
-	// In a bubble, slack and a standby would both cost virtual time, and a spin
-	// would never end.
-	var grid gap
+	g := &Group{clock: c.Clock, elastic: c.Workers == 0}
+	// In a bubble, merging would cost virtual time, and a spin would never end.
+	options := planner.Options{Slack: 1}
 	if c.Clock == clock.Real {
-		g.spin, g.leadersServe = int64(c.Spin), c.Workers == 0
-		grid = gap{width: c.Slack, until: clock.Never}
-		if c.Slack == 0 && c.Spin == 0 {
-			grid.meter = new(meter)
-		}
+		options = planner.Options{Slack: int64(c.Slack), Spin: int64(c.Spin)}
 	}
-	var shared *pulse
-	for i := range c.Shards {
-		if i%pulseShards == 0 && c.Shards > 1 && c.Clock == clock.Real {
-			shared = newPulse()
-			g.pulses = append(g.pulses, shared)
-		}
-		if c.Workers == 0 {
-			g.queues = append(g.queues, dispatch.NewElastic(g.crew, c.Clock))
-		}
-		s := &shard{
-			group:     g,
-			callbacks: g.queues[len(g.queues)-1],
-			chores:    dispatch.NewElastic(g.crew, c.Clock),
-			wake:      make(chan struct{}, 1),
-			pulse:     shared,
-			index:     i,
-			horizon:   clock.Never,
-			gap:       grid,
-		}
-		if !c.Ordered() { // only the heap knows the order of equal deadlines
-			s.far, s.horizon = new(wheel.Wheel[node.Action]), 0
-		}
-		s.alarm = alarm{clock: c.Clock, ring: s.ring}
-		register(s, c.Clock)
+	g.spin = options.Spin
+	g.waker = newWaker(g, options)
+	g.crew = dispatch.NewCrew(c.OnPanic, g.waker.closeTimerfds)
+	if g.elastic {
+		g.queue = dispatch.NewElastic(g.crew, c)
+	} else {
+		g.queue = dispatch.NewFixed(g.crew, c)
+	}
+	for range c.Shards {
+		s := &shard{group: g, store: store.New(c.Ordered())}
+		s.publishLocked(planner.Nothing())
+		register(s, c)
 		g.shards = append(g.shards, s)
-	}
-	for _, s := range g.shards {
-		g.crew.Join()
-		go s.lead()
 	}
 	return g
 }
@@ -79,46 +51,47 @@ func Start(c *config.Config) *Group {
 // Clock returns the clock that the group's deadlines are on.
 func (g *Group) Clock() clock.Clock { return g.clock }
 
-// FuncKind returns the kind of the group's callback timers.
-func (g *Group) FuncKind() node.Kind { return g.funcKind }
-
-// local returns the shard of the caller's processor.
-func (g *Group) local() *shard {
-	p := sys.Processor()
+// shardFor returns the shard of the processor with the number p.
+func (g *Group) shardFor(p uint32) *shard {
 	if n := uint32(len(g.shards)); p >= n {
 		p %= n
 	}
 	return g.shards[p]
 }
 
-// Stats sums the counts of the shards and queues, one after the other.
+// local returns the shard of the caller's processor.
+func (g *Group) local() *shard { return g.shardFor(sys.Processor()) }
+
+// need returns what all the shards need.
+func (g *Group) need() planner.Need {
+	need := planner.Nothing()
+	for _, s := range g.shards {
+		need = need.Join(s.published())
+	}
+	return need
+}
+
+// Stats sums the counts of the shards and the queue, one after the other.
 func (g *Group) Stats() (st dispatch.Stats) {
-	st.Coarse = !sys.HasInterrupter && g.clock == clock.Real
 	for _, s := range g.shards {
 		s.addTo(&st)
 	}
-	for _, p := range g.pulses {
-		st.Coarse = st.Coarse || p.coarse()
-	}
-	for _, q := range g.queues {
-		q.AddTo(&st)
-	}
+	g.waker.addTo(&st)
+	g.queue.AddTo(&st)
 	return st
 }
 
-// Close stops the group's time. It is called once.
+// SlowCalls returns the latest callbacks that were seen to be slow, the newest first.
+func (g *Group) SlowCalls() []dispatch.SlowCall { return g.queue.SlowCalls() }
+
+// Close stops the group's time. It is called once. It starts no goroutine and sets
+// no timer of the runtime, either of which would belong to the caller's bubble.
 func (g *Group) Close() {
 	for _, s := range g.shards {
-		for _, o := range s.close() {
-			o.waiter.Orphan(o.when)
-		}
+		s.close()
 	}
-	for _, p := range g.pulses {
-		p.close()
-	}
-	for _, q := range g.queues {
-		q.Close()
-	}
+	g.waker.close()
+	g.queue.Close()
 	g.crew.Leave()
 }
 

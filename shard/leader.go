@@ -5,213 +5,125 @@ import (
 	"time"
 
 	"github.com/punctual/punctual/internal/clock"
-	"github.com/punctual/punctual/internal/invariant"
+	"github.com/punctual/punctual/internal/sys"
+	"github.com/punctual/punctual/shard/internal/planner"
 )
 
-// role is what a shard's leader is doing.
-//
-// Handing a few callbacks to another goroutine costs more than running them, so
-// the leader of an elastic shard serves a small batch itself. The alarm stays
-// set meanwhile. If it rings first, the goroutine that rings it takes over as
-// leader and summons workers for the rest of the batch, and the old leader
-// leaves when its callback returns. So a standby costs nothing until needed.
-type role uint8
+// This file has the goroutines that the planner's alarms wake. Whichever is first
+// leads the round. Each descends from a timer of the runtime, whose goroutine
+// inherits nothing from whoever set it.
 
 const (
-	awake   role = iota // will take the lock and look again, without being told
-	parked              // waits for s.wake
-	serving             // runs callbacks, and may never come back
-)
-
-const (
-	// A standby takes over no sooner than minServe after the leader began to
-	// serve, which spares quick callbacks a takeover, and no later than
-	// maxServe if callbacks wait behind the running one.
-	minServe = int64(100 * time.Microsecond)
-	maxServe = int64(400 * time.Microsecond)
-	// turn is how long a leader that never gets to park keeps its processor
-	// from the goroutines that it made runnable.
+	// turn is how long a poller that never gets to wait keeps its processor from
+	// the goroutines that it has made runnable.
 	turn = int64(time.Millisecond)
-	// spinTurn is the same for a leader that only waits.
+	// spinTurn is the same for a leader that busy-waits.
 	spinTurn = int64(20 * time.Microsecond)
 )
 
-// lead is the leader's life. It starts awake, as a member of the crew.
-func (s *shard) lead() {
-	g := s.group
+// poll is the life of the poller, which is a member of the crew.
+func (w *waker) poll() {
+	g := w.group
 	defer g.crew.Leave()
-	var r round
-	turnStart := g.clock.Now()
-	for {
-		s.mu.Lock()
-		if s.closed {
-			s.mu.Unlock()
+	space := new(scratch)
+	var waited bool
+	due := func(uintptr) bool {
+		due := clock.Real.Now() >= w.pollAt.Load()
+		waited = waited || !due
+		return due
+	}
+	for turnStart := clock.Real.Now(); ; {
+		waited = false
+		w.polled.Wait(due)
+		now := clock.Real.Now()
+		if waited {
+			turnStart = now
+		} else if now-turnStart > turn {
+			runtime.Gosched()
+			now = clock.Real.Now()
+			turnStart = now
+		}
+		switch w.ring(planner.Poller, now) {
+		case planner.Leave:
 			return
-		}
-		s.collecting.Store(true)
-		now := g.clock.Now()
-		next := s.collectLocked(now, &r)
-		behind := next == now
-		s.gap.measure(now, s.fired)
-		s.planLocked(next, now)
-
-		tasks, term := len(r.tasks), s.term
-		serve := tasks > 0 && r.post(s.callbacks) && g.leadersServe && !behind
-		if serve {
-			s.serveLocked(now, tasks)
-		} else {
-			s.restLocked(now)
-		}
-		role := s.role
-		s.collecting.Store(false)
-		s.mu.Unlock()
-		invariant.Yield()
-
-		s.expireWaiters(&r)
-		if serve {
-			s.callbacks.Serve()
-			var leader bool
-			if role, leader = s.resume(term); !leader {
+		case planner.Lead:
+			if !w.finishAsPoller(w.collect(now, space)) {
 				return
 			}
-		} else if tasks > 0 {
-			s.callbacks.Summon()
-		}
-
-		switch {
-		case role == parked:
-			<-s.wake
-			turnStart = 0
-		case turnStart == 0:
-			turnStart = now
-		case now-turnStart > turn && !behind:
-			runtime.Gosched()
-			turnStart = 0
-		}
-		if role == awake && g.spin > 0 {
-			s.spin()
 		}
 	}
 }
 
-// planLocked sets the next round for the deadline next, or a little later if
-// that merges wake-ups. What is due already never waits.
-func (s *shard) planLocked(next, now int64) {
-	if next > now {
-		next = s.gap.align(next)
+// finishAsPoller ends a round, and reports whether the caller is still the poller.
+func (w *waker) finishAsPoller(t tally) bool {
+	g := w.group
+	if t.posted && g.elastic {
+		if shift := w.serve(); shift != 0 {
+			g.queue.Serve()
+			return w.served(shift, t.Work)
+		}
 	}
-	s.wakeAt = next
+	w.planAndSummon(planner.Poller, t)
+	return true
 }
 
-// restLocked parks the leader until wakeAt, unless that is too near.
-func (s *shard) restLocked(now int64) {
-	if at := s.wakeAt - s.group.spin; at > now {
-		s.role = parked
-		s.setAlarmLocked(at, now)
-	} else {
-		s.role = awake
-		s.spinUntil.Store(s.wakeAt)
-	}
-}
-
-// serveLocked lets the leader go and run callbacks, and has a standby look in.
-func (s *shard) serveLocked(now int64, tasks int) {
-	s.role, s.guardMin = serving, now+minServe
-	at := s.wakeAt - s.group.spin
-	if tasks > 1 {
-		at = min(at, now+maxServe)
-	}
-	if at = max(at, s.guardMin); s.alarm.at <= now || at < s.alarm.at {
-		s.setAlarmLocked(at, now)
+// watch is the life of the watchdog, which is a member of the crew. It runs no
+// callback, so that it is always there for the next late round.
+func (w *waker) watch() {
+	defer w.group.crew.Leave()
+	for {
+		w.blocking.Wait()
+		now := clock.Real.Now()
+		switch w.ring(planner.Watchdog, now) {
+		case planner.Leave:
+			return
+		case planner.Lead:
+			w.planAndSummon(planner.Watchdog, w.collectOnce(now))
+		}
 	}
 }
 
-// setAlarmLocked has the shard rung at the time at, by its pulse if it can.
-func (s *shard) setAlarmLocked(at, now int64) {
-	if at != s.alarm.at && s.pulse != nil && s.gap.comesNext(at, now) && s.pulse.join(s, at) {
-		s.alarm.standDown(at, now)
-	} else {
-		s.alarm.set(at)
-	}
+// planAndSummon ends the round of a leader that leaves the callbacks to workers.
+// Some may be waiting behind a deposed poller, so it always looks.
+func (w *waker) planAndSummon(a planner.Alarm, t tally) {
+	w.group.queue.Summon()
+	w.plan(a, t.Work)
 }
 
-// resume ends a leader's serving, and reports whether it still is the leader.
-func (s *shard) resume(term uint64) (role, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed || s.term != term {
-		return 0, false
-	}
-	s.restLocked(s.group.clock.Now())
-	return s.role, true
-}
-
-// hastenLocked brings the next round forward for a new timer. The caller moves
-// the alarm itself, which is cheaper than waking the leader to do it.
-func (s *shard) hastenLocked(by int64) {
-	now, planned := s.group.clock.Now(), s.wakeAt
-	if s.planLocked(by, now); s.wakeAt >= planned {
-		s.wakeAt = planned
+// ringTimer runs on a new goroutine when a timer of the runtime goes off. After
+// its round it is an ordinary worker.
+func (w *waker) ringTimer(a planner.Alarm) {
+	g := w.group
+	now := g.clock.Now()
+	if w.ring(a, now) != planner.Lead {
 		return
 	}
-	switch at := s.wakeAt - s.group.spin; {
-	case s.role == awake:
-		s.spinUntil.Store(s.wakeAt)
-	case s.role == serving:
-		// Only ever earlier. An alarm whose time has passed may have yet to ring,
-		// and the callbacks behind the running one depend on it.
-		if at = max(at, s.guardMin); at < s.alarm.at {
-			s.setAlarmLocked(at, now)
-		}
-	case at > now:
-		s.setAlarmLocked(at, now)
-	default:
-		s.unparkLocked()
+	defer g.crew.Leave()
+	if g.clock == clock.Virtual {
+		sys.ClearLabels() // in a bubble, a timer that is due at once does inherit these
 	}
+	w.reopenTimerfds(now)
+	w.plan(a, w.collectOnce(now).Work)
+	g.queue.Work()
 }
 
-func (s *shard) unparkLocked() {
-	s.role, s.wakeAt = awake, 0
-	s.wakeups++
-	s.wake <- struct{}{} // one token per parking, so there is room
+func (w *waker) collectOnce(now int64) tally {
+	space := scratches.Get().(*scratch)
+	defer scratches.Put(space)
+	return w.collect(now, space)
 }
 
-// ring runs on a new goroutine when the alarm goes off.
-func (s *shard) ring() {
-	if s.rouse() {
-		s.takeOver()
-	}
-}
-
-// rouse wakes a parked leader, or deposes a serving one; then it returns true,
-// and takeOver must follow. A call for an earlier setting does no harm.
-func (s *shard) rouse() (deposed bool) {
-	invariant.Yield()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if deposed = s.role == serving; deposed {
-		s.role, s.wakeAt = awake, 0
-		s.term++
-		s.wakeups++
-		s.group.crew.Join()
-	} else if s.role == parked {
-		s.unparkLocked()
-	}
-	return deposed
-}
-
-func (s *shard) takeOver() {
-	s.callbacks.Summon()
-	s.lead()
-}
-
-// spin busy-waits for the next round.
-func (s *shard) spin() {
-	yieldAt := int64(0)
-	for now := clock.Real.Now(); now < s.spinUntil.Load(); now = clock.Real.Now() {
+// collect busy-waits for the round if Options.Spin asks for that, and collects. A
+// leader that has come ahead of time looks at the shards that the round is for,
+// since their timers may have been stopped.
+func (w *waker) collect(now int64, space *scratch) tally {
+	round := w.round.Load()
+	for yieldAt := now + spinTurn; now < round && round-now <= w.group.spin; round = w.round.Load() {
 		if now >= yieldAt {
 			runtime.Gosched()
 			yieldAt = now + spinTurn
 		}
+		now = clock.Real.Now()
 	}
+	return w.group.collect(now, round, space)
 }

@@ -4,13 +4,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/punctual/punctual/internal/clock"
+	"github.com/punctual/punctual/internal/config"
 	"github.com/punctual/punctual/internal/node"
 )
 
 // The registry finds a timer's shard by the id in its tag. It is a table indexed
 // by an id's low bits, and ids are chosen so that no two collide. They count up,
-// so an old timer does not mistake a new shard for its own before 2^28 more
+// so an old timer does not mistake a new shard for its own before 2^27 more
 // have been made.
 var (
 	table      atomic.Pointer[[]atomic.Pointer[shard]]
@@ -20,7 +20,7 @@ var (
 )
 
 // gone is the shard of all timers whose engine was closed and then collected.
-var gone = shard{closed: true, horizon: clock.Never}
+var gone shard
 
 func slotOf(slots []atomic.Pointer[shard], id uint32) *atomic.Pointer[shard] {
 	return &slots[int(id)&(len(slots)-1)]
@@ -34,7 +34,7 @@ func lookup(tag node.Tag) *shard {
 }
 
 // register gives s its tag.
-func register(s *shard, c clock.Clock) {
+func register(s *shard, c *config.Config) {
 	registryMu.Lock()
 	defer registryMu.Unlock()
 	registered++
@@ -42,7 +42,7 @@ func register(s *shard, c clock.Clock) {
 	for {
 		lastID = (lastID + 1) % node.ShardIDs
 		if slot := slotOf(slots, lastID); slot.Load() == nil {
-			s.tag = node.NewTag(c, lastID)
+			s.tag = node.NewTag(c.Clock, c.Ordered(), lastID)
 			slot.Store(s)
 			return
 		}

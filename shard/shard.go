@@ -1,144 +1,118 @@
 package shard
 
 import (
-	"sync"
 	"sync/atomic"
 
-	"github.com/punctual/punctual/heap"
 	"github.com/punctual/punctual/internal/dispatch"
-	"github.com/punctual/punctual/internal/invariant"
+	"github.com/punctual/punctual/internal/latch"
 	"github.com/punctual/punctual/internal/node"
 	"github.com/punctual/punctual/internal/sys"
-	"github.com/punctual/punctual/wheel"
+	"github.com/punctual/punctual/shard/internal/planner"
+	"github.com/punctual/punctual/shard/internal/store"
 )
 
-type (
-	heapEntry  = heap.Entry[node.Action]
-	wheelEntry = wheel.Entry[node.Action]
-)
-
-// shard holds the timers that were armed on one processor. No user code runs
+// shard holds the timers that were armed on one processor. No user's code runs
 // under mu.
 type shard struct {
 	_ sys.CacheLine
 
 	// Set once.
-	tag       node.Tag
-	group     *Group
-	callbacks *dispatch.Queue
-	chores    *dispatch.Queue // what a Waiter leaves to do; elastic in every engine
-	wake      chan struct{}   // ends the leader's parking
-	pulse     *pulse          // nil for a lone shard, and in a bubble
-	index     int             // in the group
+	tag   node.Tag
+	group *Group
 
-	collecting atomic.Bool // a hint that the leader holds mu for a round
+	// A copy of need that leaders read without the lock. It is written under mu.
+	short, long, first atomic.Int64
 
-	mu sync.Mutex // guards the fields down to spinUntil
+	_ sys.CacheLine
 
-	// Deadlines up to horizon go into the heap, later ones into the wheel. An
-	// ordered or closed shard has no wheel, and its horizon is Never.
-	horizon int64
-	far     *wheel.Wheel[node.Action]
-	held    *node.Node // pending, but not yet filed
-	wakeAt  int64      // when the leader plans its next round
+	mu    latch.Mutex  // guards the rest
+	store *store.Store // nil once the shard is closed
+	// need is when the shard has asked for a round. Stop leaves it as it is, so it
+	// may be too early. While the shard has a leader of its own it is all zero, so
+	// that no arming asks for a round, and the copy above says that none is needed.
+	need    planner.Need
 	stopped uint64
-	closed  bool
-	retired bool   // its timers now belong to gone
 	resets  uint32 // that took the lock
-	near    heap.Heap[node.Action]
-	frozen  int // timers that are pending for good since closed, and filed nowhere
+	retired bool   // the engine was closed and collected; see gone
+	frozen  int    // timers of a closed shard: pending for good, and filed nowhere
 
-	role     role
-	term     uint64 // counts the times that a standby took over
-	guardMin int64  // while serving: the earliest that a standby may do so
-	alarm    alarm
-	gap      gap
 	fired    uint64
-	wakeups  uint64
-	lateness dispatch.Lateness // of what needs no worker
-
-	spinUntil atomic.Int64 // wakeAt, for a leader that waits without parking
+	lateness dispatch.Lateness // of the timers that need no worker
 
 	_ sys.CacheLine
 }
 
-// fileLocked makes an idle timer pending, and returns by when the leader should
-// look at it.
-func (s *shard) fileLocked(n *node.Node, when int64) (by int64) {
-	invariant.Check(when > 0 && n.Deadline() == 0, "only an idle timer is filed")
-	if when > s.horizon {
-		return s.far.Add((*wheelEntry)(n), when)
-	}
-	n.SetDeadline(when)
-	if s.closed {
+// published returns the shard's need, without its lock.
+func (s *shard) published() planner.Need {
+	return planner.Need{Short: s.short.Load(), Long: s.long.Load(), First: s.first.Load()}
+}
+
+func (s *shard) publishLocked(need planner.Need) {
+	s.need = need
+	s.short.Store(need.Short)
+	s.long.Store(need.Long)
+	s.first.Store(need.First)
+}
+
+// addLocked files a timer whose deadline has been set to when. span is how long it
+// was armed for, or its period. If the result is true the shard needs a round sooner
+// than before, and the caller must tell the waker once it has unlocked.
+func (s *shard) addLocked(n *node.Node, when, span int64) (sooner bool) {
+	if s.store == nil {
 		s.frozen++
+		return false
+	}
+	need := s.need
+	if span >= planner.ShortSpan {
+		by := s.store.AddLong(n, when)
+		if by >= need.Long {
+			return false
+		}
+		need.Long = by
 	} else {
-		s.near.Push((*heapEntry)(n), when)
+		s.store.AddShort(n, when)
+		by := when
+		if span <= 0 {
+			by = planner.Now
+		}
+		if by >= need.Short {
+			return false
+		}
+		need.Short = by
 	}
-	return when
+	need.First = min(need.First, when)
+	s.publishLocked(need)
+	return true
 }
 
-// armLocked is fileLocked for a caller other than the leader.
-func (s *shard) armLocked(n *node.Node, when int64) {
-	if by := s.fileLocked(n, when); by < s.wakeAt {
-		s.hastenLocked(by)
-	}
-}
-
-// holdLocked is armLocked for a timer that guards one call or one select. Such
-// a timer is often stopped before its processor arms another, so it is filed
-// only when that happens or the leader comes round.
-func (s *shard) holdLocked(n *node.Node, when int64) {
-	if when <= s.horizon {
-		s.armLocked(n, when)
-		return
-	}
-	if held := s.held; held != nil {
-		s.armLocked(held, held.Claim())
-	}
-	s.held = n
-	n.SetDeadline(when)
-	if when < s.wakeAt {
-		s.hastenLocked(when)
+// unlock ends a hold of the lock in which addLocked returned sooner.
+func (s *shard) unlock(sooner bool) {
+	s.mu.Unlock()
+	if sooner {
+		s.group.waker.hasten(s)
 	}
 }
 
-// fileHeldLocked puts the held timer where a round or a Close will find it.
-func (s *shard) fileHeldLocked() {
-	if held := s.held; held != nil {
-		s.held = nil
-		s.fileLocked(held, held.Claim())
-	}
-}
-
-// disarmLocked makes a pending timer idle.
-func (s *shard) disarmLocked(n *node.Node) {
-	n.Disarm()
+// removeLocked makes a pending timer idle.
+func (s *shard) removeLocked(n *node.Node) {
 	switch {
-	case n == s.held:
-		s.held = nil
-	case s.far != nil && s.far.Remove((*wheelEntry)(n)):
-	case s.closed:
+	case s.store == nil:
 		s.frozen--
-	case !s.near.Remove((*heapEntry)(n)):
+	case !s.store.Remove(n):
 		s.mu.Unlock()
 		panic("engine: a pending Timer was copied or moved")
 	}
+	n.Claim()
 }
 
 func (s *shard) addTo(st *dispatch.Stats) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	st.Pending += s.near.Len() + s.frozen
-	if s.far != nil {
-		st.Pending += s.far.Len()
-	}
-	if s.held != nil {
-		st.Pending++
+	st.Pending += s.frozen
+	if s.store != nil {
+		st.Pending += s.store.Len()
 	}
 	st.Fired += s.fired
 	st.Stopped += s.stopped
-	st.Wakeups += s.wakeups
-	st.Coarse = st.Coarse || s.alarm.coarse
 	st.Lateness.Merge(&s.lateness)
+	s.mu.Unlock()
 }

@@ -6,31 +6,35 @@ import (
 	"github.com/punctual/punctual/internal/clock"
 	"github.com/punctual/punctual/internal/invariant"
 	"github.com/punctual/punctual/internal/node"
+	"github.com/punctual/punctual/internal/sys"
+	"github.com/punctual/punctual/shard/internal/planner"
 )
+
+// ShortSpan is the delay or period below which a timer's wake-up is hardly merged.
+const ShortSpan = time.Duration(planner.ShortSpan)
 
 // Init makes n an idle timer of this group.
 func (g *Group) Init(n *node.Node, kind node.Kind, a node.Action) {
 	n.Init(g.local().tag.With(kind), a)
 }
 
-// Arm is Init and Reset in one, for a timer that has its action and that nobody
-// else has seen yet. It returns false, and leaves n idle, for a waiter on a
-// closed group.
-func (g *Group) Arm(n *node.Node, kind node.Kind, when int64) bool {
-	s := g.local()
-	if s.collecting.Load() { // long enough that the lock would park the caller
-		s = g.shards[(s.index+1)%len(g.shards)]
+// Arm is Init and Reset in one, for a timer that has its action and that no other
+// goroutine can reach. A closed group refuses a Sleep or a Context: the result is
+// then false, and n stays as it was.
+func (g *Group) Arm(n *node.Node, kind node.Kind, when, now int64) bool {
+	p := sys.Processor()
+	s := g.shardFor(p)
+	if !s.mu.TryLock() { // a leader may be collecting there, which takes microseconds
+		s = g.shardFor(p + 1)
+		s.mu.Lock()
 	}
-	n.SetTag(s.tag.With(kind))
-	s.mu.Lock()
-	ok := kind != node.Wait || !s.closed
-	if kind == node.Func {
-		s.armLocked(n, when)
-	} else if ok {
-		s.holdLocked(n, when)
+	if s.store == nil && (kind == node.Sleep || kind == node.Context) {
+		s.mu.Unlock()
+		return false
 	}
-	s.mu.Unlock()
-	return ok
+	n.Prepare(s.tag.With(kind), when)
+	s.unlock(s.addLocked(n, when, when-now))
+	return true
 }
 
 // lock locks n's shard, and returns it with n's tag.
@@ -51,12 +55,12 @@ func lock(n *node.Node) (*shard, node.Tag) {
 // reports whether there was anything to undo.
 func (s *shard) cancelLocked(n *node.Node, kind node.Kind) bool {
 	if kind == node.Ticker {
-		discard(node.Pointer[node.Tick](n.Value).C)
+		discard(node.Pointer[node.Tick](n.Value).Chan())
 	}
 	if n.Deadline() == 0 {
 		return kind == node.Chan && discard(n.Value.Chan())
 	}
-	s.disarmLocked(n)
+	s.removeLocked(n)
 	return true
 }
 
@@ -82,18 +86,32 @@ func Stop(n *node.Node) bool {
 	return stopped
 }
 
+// Expire is Stop for the timer of a context whose deadline has passed. It counts
+// the timer as fired, if the runtime ended the context ahead of our round.
+func Expire(n *node.Node) {
+	now := n.Tag().Clock().Now()
+	s, _ := lock(n)
+	if when := n.Deadline(); when != 0 {
+		s.removeLocked(n)
+		s.fired++
+		s.lateness.Record(max(now-when, 0))
+	}
+	s.mu.Unlock()
+}
+
 // moveEvery is how often a reset asks which processor it runs on. It is prime, so
 // that no small cycle of timers hides one of them for good.
 const moveEvery = 7
 
-// Reset arms n for when, which is not before the clock's reading now, and reports
-// whether that kept an earlier arming from firing.
-func Reset(n *node.Node, when, now int64) bool {
+// Reset arms n for when, and reports whether that kept an earlier arming from
+// firing. span is how long from now that is, or the period of a timer that repeats;
+// 0 means that it is due.
+func Reset(n *node.Node, when, span int64) bool {
 	s, tag := lock(n)
 	replaced := s.cancelLocked(n, tag.Kind())
-	if s.resets++; s.resets%moveEvery == 0 && !replaced && !s.closed {
-		// An idle timer follows its user, or timers that one goroutine set up
-		// would share one lock for life.
+	if s.resets++; s.resets%moveEvery == 0 && !replaced && s.store != nil {
+		// An idle timer moves to its user's processor. Otherwise the timers that
+		// one goroutine set up would share one lock for life.
 		if local := s.group.local(); local != s {
 			n.SetTag(local.tag.With(tag.Kind()))
 			s.mu.Unlock()
@@ -101,62 +119,48 @@ func Reset(n *node.Node, when, now int64) bool {
 			replaced = s.cancelLocked(n, tag.Kind())
 		}
 	}
-	if when == now && tag.Kind() == node.Chan && !s.closed {
+	if span == 0 && tag.Kind() == node.Chan && s.store != nil {
 		s.fired++
-		s.sendLocked(n.Value.Chan(), time.Now(), 0)
-	} else {
-		s.holdLocked(n, when)
+		s.lateness.Record(0)
+		send(n.Value.Chan(), time.Now())
+		s.mu.Unlock()
+		return replaced
 	}
-	s.mu.Unlock()
+	n.SetDeadline(when)
+	s.unlock(s.addLocked(n, when, span))
 	return replaced
 }
 
 // ResetTicker gives a ticker a new period, counted from now.
-func ResetTicker(n *node.Node, period time.Duration) {
-	when := n.Tag().Clock().After(period)
+func ResetTicker(n *node.Node, period time.Duration, now int64) {
 	s, _ := lock(n)
 	s.cancelLocked(n, node.Ticker)
-	node.Pointer[node.Tick](n.Value).Period = period
-	s.armLocked(n, when)
+	tick, sooner := node.Pointer[node.Tick](n.Value), false
+	if tick.Chan() != nil { // this call may have been the last use of the ticker
+		when := clock.Add(now, period)
+		tick.Period = period
+		n.SetDeadline(when)
+		sooner = s.addLocked(n, when, int64(period))
+	}
+	s.unlock(sooner)
+}
+
+// DropTicker stops a ticker whose channel is unreachable. It does not touch the
+// channel, which may belong to a bubble.
+func DropTicker(n *node.Node) {
+	s, _ := lock(n)
+	node.Pointer[node.Tick](n.Value).Detach()
+	if n.Deadline() != 0 {
+		s.removeLocked(n)
+		s.stopped++
+	}
 	s.mu.Unlock()
 }
 
 // Deadline returns n's deadline, or 0 if it is idle.
 func Deadline(n *node.Node) int64 {
 	s, _ := lock(n)
-	defer s.mu.Unlock()
-	return n.Deadline()
-}
-
-// fireLocked fires a timer that was taken out of the heap or the wheel, or files
-// it again if it is not due.
-func (s *shard) fireLocked(n *node.Node, now int64, r *round) {
-	when := n.Claim()
-	invariant.Check(when != 0, "a filed timer is pending")
-	if when > now {
-		s.fileLocked(n, when)
-		return
-	}
-	s.fired++
-	switch n.Tag().Kind() {
-	case node.Chan:
-		s.sendLocked(n.Value.Chan(), r.time(), now-when)
-	case node.Ticker:
-		tick := node.Pointer[node.Tick](n.Value)
-		s.sendLocked(tick.C, r.time(), now-when)
-		s.fileLocked(n, clock.NextTick(when, now, tick.Period))
-	case node.Wait:
-		s.lateness.Record(now - when)
-		r.waiters = append(r.waiters, *node.Pointer[node.Waiter](n.Value))
-	default:
-		r.addTask(n.Value.Func(), when)
-	}
-}
-
-func (s *shard) sendLocked(c chan time.Time, value time.Time, late int64) {
-	s.lateness.Record(late)
-	select {
-	case c <- value:
-	default: // a ticker's reader is slow
-	}
+	when := n.Deadline()
+	s.mu.Unlock()
+	return when
 }

@@ -26,6 +26,15 @@ func (w *Wheel[T]) Next() (at int64, ok bool) {
 	return at, w.len > 0
 }
 
+// Earliest is [Wheel.Next] without the refiling: a time before which no entry is
+// due. It takes O(1).
+func (w *Wheel[T]) Earliest() (at int64, ok bool) {
+	if s, _ := w.earliest(); s != nil {
+		return s.least, true
+	}
+	return math.MaxInt64, false
+}
+
 // Collect removes entries whose deadline is now or earlier, at most limit of
 // them, and appends them to dst. It refiles a bounded number of others, so it
 // may stop short: it has returned all that is due once Next is later than now.

@@ -3,7 +3,7 @@ package wheel
 import (
 	"math"
 
-	"github.com/punctual/punctual/internal/link"
+	"github.com/punctual/punctual/internal/invariant"
 )
 
 const (
@@ -34,7 +34,7 @@ type page[T any] struct {
 }
 
 // place points to the entry's page id and cell, which is 0 outside a wheel.
-func (e *Entry[T]) place() *uint32 { return link.Pos((*link.Entry[T])(e)) }
+func (e *Entry[T]) place() *uint32 { return &e.links.Pos }
 
 // push needs room in the top page.
 func (s *slot[T]) push(e *Entry[T]) {
@@ -63,6 +63,8 @@ func (w *Wheel[T]) unfile(p *page[T], cell uint32) {
 	s.len--
 	top := s.top
 	e, last := p.cells[cell], top.cells[s.fill]
+	invariant.Check(*e.place() == p.id<<cellBits|cell, "a wheel's entry knows its position")
+	invariant.Check(s.len%pageSize == s.fill, "all pages of a wheel's slot but the top one are full")
 	if last != e {
 		p.cells[cell] = last
 		*last.place() = *e.place()

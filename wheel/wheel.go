@@ -3,7 +3,9 @@ package wheel
 import (
 	"iter"
 	"math/bits"
+	"sync/atomic"
 
+	"github.com/punctual/punctual/internal/invariant"
 	"github.com/punctual/punctual/internal/link"
 )
 
@@ -22,16 +24,21 @@ const (
 	levels = (63 - tickBits + levelBits - 1) / levelBits
 )
 
-// Entry is a place in a [Wheel]. Its one exported field, Value, is the caller's
-// and has type T. The zero Entry is ready for use and may be embedded in a
-// larger struct. It is in at most one wheel at a time, and must not be copied.
-type Entry[T any] link.Entry[T]
+// Entry is a place in a [Wheel]. The zero Entry is ready for use and may be
+// embedded in a larger struct. It is in at most one wheel at a time, and must not
+// be copied.
+type Entry[T any] struct {
+	// Value is the caller's.
+	Value T
+
+	links link.Links
+}
 
 // Deadline returns the time that e was last added with.
 func (e *Entry[T]) Deadline() int64 {
 	// The engine raises this word without its lock. The wheel relies only on
 	// an entry's slot being no later than its deadline.
-	return link.When((*link.Entry[T])(e)).Load()
+	return atomic.LoadInt64(&e.links.When)
 }
 
 // Wheel holds up to 2^31 entries, at about 9 bytes each on top of its own
@@ -57,7 +64,7 @@ func (w *Wheel[T]) Add(e *Entry[T], at int64) (wake int64) {
 	if *e.place() != 0 && !w.Remove(e) {
 		panic("wheel: Add of an entry that is in another wheel, or is a copy")
 	}
-	link.Publish(link.When((*link.Entry[T])(e)), at)
+	atomic.StoreInt64(&e.links.When, at)
 	w.len++
 	return w.file(e, at)
 }
@@ -72,6 +79,7 @@ func (w *Wheel[T]) file(e *Entry[T], at int64) (wake int64) {
 		level++
 		number >>= levelBits
 	}
+	invariant.Check(uint64(number-w.cursor>>(level*levelBits)) < ring, "a wheel's slot is within one turn of the cursor")
 	index := level*ring + uint(number)%ring
 	s := &w.slots[index]
 	if s.top == nil || s.fill == pageSize {
@@ -97,16 +105,16 @@ func (w *Wheel[T]) Remove(e *Entry[T]) bool {
 	return true
 }
 
-// All yields every entry, in no particular order. The wheel must not change
-// during the loop.
+// All yields every entry, in no particular order. If the wheel changes during
+// the loop, entries may be left out or come twice.
 func (w *Wheel[T]) All() iter.Seq[*Entry[T]] {
 	return func(yield func(*Entry[T]) bool) {
 		for _, p := range w.store.pages {
 			if p == nil {
 				continue
 			}
-			for _, e := range &p.cells {
-				if e != nil && !yield(e) {
+			for cell := range pageSize {
+				if e := p.cells[cell]; e != nil && !yield(e) {
 					return
 				}
 			}

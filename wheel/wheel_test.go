@@ -9,8 +9,6 @@ import (
 	"unsafe"
 
 	"pgregory.net/rapid"
-
-	"github.com/punctual/punctual/internal/link"
 )
 
 type fataler interface{ Fatalf(string, ...any) }
@@ -80,7 +78,7 @@ func TestAgainstSortedSlice(t *testing.T) {
 			"postpone": func(*rapid.T) {
 				e := want[pick()]
 				deadline[e] = add(deadline[e], span())
-				link.When((*link.Entry[int])(e)).Store(deadline[e])
+				e.links.When = deadline[e]
 			},
 			"remove": func(t *rapid.T) {
 				i := pick()

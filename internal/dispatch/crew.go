@@ -3,6 +3,8 @@ package dispatch
 import (
 	"runtime/debug"
 	"sync/atomic"
+
+	"github.com/punctual/punctual/internal/sys"
 )
 
 // Crew counts the goroutines of one engine, leaders and workers alike.
@@ -10,11 +12,13 @@ type Crew struct {
 	onPanic func(value any, stack []byte)
 	members atomic.Int64
 	gone    chan struct{}
+	cleanUp func()
 }
 
-// NewCrew returns a crew whose one member is the open engine.
-func NewCrew(onPanic func(value any, stack []byte)) *Crew {
-	c := &Crew{onPanic: onPanic, gone: make(chan struct{})}
+// NewCrew returns a crew whose one member is the open engine. The last member to
+// leave calls cleanUp.
+func NewCrew(onPanic func(value any, stack []byte), cleanUp func()) *Crew {
+	c := &Crew{onPanic: onPanic, cleanUp: cleanUp, gone: make(chan struct{})}
 	c.members.Store(1)
 	return c
 }
@@ -26,6 +30,7 @@ func (c *Crew) Join() { c.members.Add(1) }
 func (c *Crew) Leave() {
 	if c.members.Add(-1) == 0 {
 		c.onPanic = nil // it may refer to the engine, which must become unreachable
+		c.cleanUp()
 		close(c.gone)
 	}
 }
@@ -38,5 +43,6 @@ func (q *Queue) recoverPanic() {
 	if value := recover(); value != nil {
 		q.panics.Add(1)
 		q.crew.onPanic(value, debug.Stack())
+		sys.ClearLabels()
 	}
 }

@@ -1,17 +1,29 @@
 package dispatch
 
-import "github.com/punctual/punctual/internal/clock"
+import "github.com/punctual/punctual/internal/config"
 
 // NewElastic returns a queue whose workers come and go as they are needed.
-func NewElastic(crew *Crew, c clock.Clock) *Queue { return &Queue{crew: crew, clock: c} }
+func NewElastic(crew *Crew, c *config.Config) *Queue { return newQueue(crew, c) }
 
-// Serve runs one batch on the calling goroutine, in place of [Queue.Summon], and
-// wakes nobody. If it does not return soon, the caller must have arranged for
-// Summon to be called.
+// Work stands in for [Queue.Summon]. In an elastic queue the caller is itself the
+// worker for one batch, which saves starting one.
+func (q *Queue) Work() {
+	if q.fixed {
+		q.Summon()
+		return
+	}
+	q.mu.Lock()
+	q.workAndUnlock(q.takeLocked())
+}
+
+// Serve is Work for an elastic queue that calls no second worker for the same
+// batch. If it does not return soon, the caller must have arranged for Summon to be
+// called.
 func (q *Queue) Serve() {
 	q.mu.Lock()
-	b, _ := q.takeLocked()
-	q.workAndUnlock(b, false)
+	b, more := q.takeLocked()
+	others := more && q.head != b
+	q.workAndUnlock(b, others)
 }
 
 // help is a summoned worker. It leaves after one batch, because its successor is

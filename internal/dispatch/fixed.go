@@ -3,6 +3,7 @@ package dispatch
 import (
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/punctual/punctual/internal/config"
 	"github.com/punctual/punctual/internal/sys"
@@ -13,17 +14,22 @@ const unpinned = -1
 // NewFixed returns a queue with c.Workers workers, which are pinned by the time
 // it returns if c asks for that and the system allows it.
 func NewFixed(crew *Crew, c *config.Config) *Queue {
-	q := &Queue{crew: crew, clock: c.Clock, fixed: true, workers: c.Workers}
+	q := newQueue(crew, c)
+	q.fixed, q.workers = true, c.Workers
 	q.idle.L = &q.mu
 	var ready sync.WaitGroup
 	ready.Add(c.Workers)
-	for i := range c.Workers {
-		cpu := unpinned
-		if len(c.CPUs) > 0 {
-			cpu = c.CPUs[i%len(c.CPUs)]
+	// The goroutine of a runtime timer inherits nothing from the caller.
+	time.AfterFunc(0, func() {
+		sys.ClearLabels() // in a bubble it does inherit these
+		for i := range c.Workers {
+			cpu := unpinned
+			if len(c.CPUs) > 0 {
+				cpu = c.CPUs[i%len(c.CPUs)]
+			}
+			q.hire(cpu, ready.Done)
 		}
-		q.hire(cpu, ready.Done)
-	}
+	})
 	ready.Wait()
 	return q
 }
@@ -61,6 +67,7 @@ func (q *Queue) work(cpu int) {
 			q.addPinned(-1)
 		}
 		if b != nil { // a callback called runtime.Goexit
+			sys.ClearLabels()
 			placed := make(chan struct{})
 			q.hire(cpu, func() { close(placed) })
 			<-placed
@@ -90,11 +97,11 @@ func (q *Queue) await(finished *batch) *batch {
 	return b
 }
 
-// Close lets the workers leave once all that was posted has run. Nothing may be
-// posted after it. The caller is a member of the crew.
+// Close lets fixed workers leave once all that was posted has run. Nothing may be
+// posted after it.
 func (q *Queue) Close() {
 	q.mu.Lock()
 	q.closed = true
+	q.mu.Unlock()
 	q.idle.Broadcast()
-	q.unlockAndSummon(q.frontLocked() != nil)
 }

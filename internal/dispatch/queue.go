@@ -5,7 +5,9 @@ import (
 	"sync/atomic"
 
 	"github.com/punctual/punctual/internal/clock"
+	"github.com/punctual/punctual/internal/config"
 	"github.com/punctual/punctual/internal/invariant"
+	"github.com/punctual/punctual/internal/latch"
 	"github.com/punctual/punctual/internal/sys"
 )
 
@@ -16,12 +18,6 @@ const (
 	// freeBatches is how many batches are kept for reuse.
 	freeBatches = 8
 )
-
-// Task is a due callback.
-type Task struct {
-	Run      func()
-	Deadline int64
-}
 
 type batch struct {
 	claimed atomic.Int32 // the next index; it may pass len
@@ -43,7 +39,11 @@ type Queue struct {
 	clock clock.Clock
 	fixed bool
 
-	mu         sync.Mutex // guards the fields down to the padding; may be taken under a shard's
+	lateness []recorder // by processor, so that workers do not share a cache line
+	panics   atomic.Uint64
+
+	_          sys.CacheLine
+	mu         latch.Mutex // guards the rest
 	head, tail *batch
 	free       []*batch
 	workers    int
@@ -51,18 +51,17 @@ type Queue struct {
 	summoned   bool      // elastic: a goroutine is started and has not yet looked for work
 	idle       sync.Cond // fixed: where workers wait
 	closed     bool      // fixed: idle workers leave
-
-	_        sys.CacheLine
-	panics   atomic.Uint64
-	lateness recorder
-	_        sys.CacheLine
+	slow       slowLog
 }
 
-// Post copies tasks into the queue, and reports whether nothing else is waiting.
-// It wakes nobody, so it is cheap under a lock: [Queue.Summon] must follow.
-func (q *Queue) Post(tasks []Task) (first bool) {
-	q.mu.Lock()
-	first = q.frontLocked() == nil
+func newQueue(crew *Crew, c *config.Config) *Queue {
+	return &Queue{crew: crew, clock: c.Clock, lateness: make([]recorder, c.Shards)}
+}
+
+// Post copies tasks into the queue. The caller holds a shard's lock. It wakes
+// nobody: [Queue.Summon], [Queue.Work] or [Queue.Serve] must follow.
+func (q *Queue) Post(tasks []Task) {
+	q.mu.LockInner()
 	for len(tasks) > 0 {
 		b := q.tail
 		if b == nil || b.taken || b.len == BatchSize {
@@ -73,8 +72,7 @@ func (q *Queue) Post(tasks []Task) (first bool) {
 		b.len += int32(n)
 		tasks = tasks[n:]
 	}
-	q.mu.Unlock()
-	return first
+	q.mu.UnlockInner()
 }
 
 // Summon sees to it that a worker is on its way, if any task is waiting. The
@@ -155,26 +153,5 @@ func (q *Queue) newBatchLocked() *batch {
 func (q *Queue) releaseLocked(b *batch) {
 	if b.holders--; b.holders == 0 && len(q.free) < freeBatches {
 		q.free = append(q.free, b)
-	}
-}
-
-// run runs tasks of b until all are claimed.
-func (q *Queue) run(b *batch) {
-	for b.unclaimed() > 0 {
-		q.runUntilPanic(b)
-	}
-}
-
-func (q *Queue) runUntilPanic(b *batch) {
-	if q.crew.onPanic != nil {
-		defer q.recoverPanic()
-	}
-	for i := b.claimed.Add(1) - 1; i < b.len; i = b.claimed.Add(1) - 1 {
-		task := b.tasks[i]
-		b.tasks[i].Run = nil
-		if weight := sampleWeight(i, b.len); weight > 0 {
-			q.lateness.record(q.clock.Now()-task.Deadline, weight)
-		}
-		task.Run()
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"sync/atomic"
 	"time"
+
+	"github.com/punctual/punctual/internal/sys"
 )
 
 // Buckets is the number of lateness buckets.
@@ -22,8 +24,14 @@ func Bound(bucket int) time.Duration {
 // Lateness is a histogram of how late timers fired.
 type Lateness struct {
 	Counts [Buckets]uint64
-	Sum    uint64 // in nanoseconds
+	// The sum is Coarse*SumUnit + Fine nanoseconds. One word of nanoseconds would
+	// overflow within a year on a busy server. These two only rise, so they can be
+	// read one after the other while workers add to them.
+	Coarse, Fine uint64
 }
+
+// SumUnit is the unit of Lateness.Coarse, in nanoseconds.
+const SumUnit = 1024
 
 func bucketOf(late int64) int {
 	return min(bits.Len64(uint64(max(late-1, 0))/uint64(time.Microsecond)), Buckets-1)
@@ -32,7 +40,8 @@ func bucketOf(late int64) int {
 // Record counts one timer.
 func (l *Lateness) Record(late int64) {
 	l.Counts[bucketOf(late)]++
-	l.Sum += uint64(late)
+	l.Coarse += uint64(late) / SumUnit
+	l.Fine += uint64(late) % SumUnit
 }
 
 // Merge adds the timers of other.
@@ -40,35 +49,24 @@ func (l *Lateness) Merge(other *Lateness) {
 	for i, n := range &other.Counts {
 		l.Counts[i] += n
 	}
-	l.Sum += other.Sum
+	l.Coarse += other.Coarse
+	l.Fine += other.Fine
 }
 
 // recorder is a Lateness that workers write without a lock.
 type recorder struct {
-	counts [Buckets]atomic.Uint64
-	sum    atomic.Uint64
+	counts       [Buckets]atomic.Uint64
+	coarse, fine atomic.Uint64
+	_            sys.CacheLine
 }
 
 func (r *recorder) record(late int64, weight int32) {
 	r.counts[bucketOf(late)].Add(uint64(weight))
-	r.sum.Add(uint64(late) * uint64(weight))
+	r.coarse.Add(uint64(late) / SumUnit * uint64(weight))
+	r.fine.Add(uint64(late) % SumUnit * uint64(weight))
 }
 
-// sampleWeight returns how many tasks of a batch of n the one at index i stands
-// for. A clock read costs more than the rest of dispatching a task, so past the
-// first few only one in eight is measured. The weights add up to n.
-func sampleWeight(i, n int32) int32 {
-	const exact, stride = 16, 8
-	switch {
-	case i < exact:
-		return 1
-	case i%stride == 0:
-		return min(stride, n-i)
-	}
-	return 0
-}
-
-// Stats is what an engine counts, summed over its shards and queues.
+// Stats is what an engine counts, summed over its shards and its queue.
 type Stats struct {
 	Pending, Backlog, Workers, Pinned int
 	Fired, Stopped, Panics, Wakeups   uint64
@@ -86,8 +84,12 @@ func (q *Queue) AddTo(s *Stats) {
 	s.Pinned += q.pinned
 	q.mu.Unlock()
 	s.Panics += q.panics.Load()
-	for i := range Buckets {
-		s.Lateness.Counts[i] += q.lateness.counts[i].Load()
+	for i := range q.lateness {
+		r := &q.lateness[i]
+		for bucket := range Buckets {
+			s.Lateness.Counts[bucket] += r.counts[bucket].Load()
+		}
+		s.Lateness.Coarse += r.coarse.Load()
+		s.Lateness.Fine += r.fine.Load()
 	}
-	s.Lateness.Sum += q.lateness.sum.Load()
 }

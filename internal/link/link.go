@@ -1,27 +1,19 @@
-// Package link defines the entry that packages heap and wheel both file, so
-// that one timer can move between them with a single position field. Its
-// accessors are functions, not methods, which keeps them out of the public
-// types that are defined from Entry.
+// Package link defines the bookkeeping that the entries of packages heap and
+// wheel have in common, so that one timer can move between the two.
 package link
 
 import "sync/atomic"
 
-// Entry is a value with the bookkeeping to find it again in a heap or a wheel.
-type Entry[T any] struct {
-	// Value is the caller's. It comes first, so that the collector can stop
-	// scanning after it.
-	Value T
+// Links follows the Value of an entry.
+type Links struct {
+	_ [0]atomic.Int64 // aligns When on 32-bit systems, and makes go vet report a copy
 
-	when atomic.Int64  // the deadline, for a wheel
-	pos  uint32        // where the entry is filed, or 0; guarded like its container
-	tag  atomic.Uint32 // fills what would be padding; see package node
+	// When is the deadline, for a wheel. It is read and written atomically once
+	// the entry is shared, because the engine raises it without a lock.
+	When int64
+	// Pos says where the entry is filed, and is 0 while nothing holds it. It is
+	// guarded by the same lock as its container.
+	Pos uint32
+	// Tag fills what would be padding. Only package node uses it.
+	Tag uint32
 }
-
-// When returns e's deadline word.
-func When[T any](e *Entry[T]) *atomic.Int64 { return &e.when }
-
-// Pos returns e's position, which is 0 while nothing holds e.
-func Pos[T any](e *Entry[T]) *uint32 { return &e.pos }
-
-// Tag returns e's spare word, which neither container touches.
-func Tag[T any](e *Entry[T]) *atomic.Uint32 { return &e.tag }

@@ -10,34 +10,21 @@ import (
 // else corrupts memory.
 type Action struct{ word unsafe.Pointer }
 
-// Tick is the action of a Ticker. Period belongs to the shard's lock.
-type Tick struct {
-	C      chan time.Time
-	Period time.Duration
-}
-
-// Waiter is a timer that somebody may be blocked on. It ends on time even if
-// every worker is busy or its engine is closed. No shard's lock is held during
-// its calls.
-type Waiter interface {
-	// Expire ends the wait. It runs on a leader, so it neither blocks nor
-	// reaches users' code; what might is returned, to run elsewhere, or is nil.
-	Expire() (rest func())
-	// Orphan tells the waiter that its engine is closed, and will not expire it.
-	Orphan(when int64)
-}
-
-// FuncAction returns the action of a Func or OrderedFunc.
+// FuncAction returns the action of a Func.
 func FuncAction(f func()) Action { return Action{*(*unsafe.Pointer)(unsafe.Pointer(&f))} }
 
-// ChanAction returns the action of a Chan.
+// ChanAction returns the action of a Chan or a Sleep.
 func ChanAction(c chan time.Time) Action { return Action{*(*unsafe.Pointer)(unsafe.Pointer(&c))} }
 
-// PointerAction returns the action of a Ticker, Wait or Foreign.
+// PointerAction returns the action of a Method, a Ticker or a Foreign.
 func PointerAction[T any](p *T) Action { return Action{unsafe.Pointer(p)} }
 
 // Func undoes FuncAction.
 func (a Action) Func() func() { return *(*func())(unsafe.Pointer(&a.word)) }
+
+// Entry returns the address of the code of a Func's callback, which is the first
+// word that a func value points to.
+func (a Action) Entry() uintptr { return *(*uintptr)(a.word) }
 
 // Chan undoes ChanAction.
 func (a Action) Chan() chan time.Time { return *(*chan time.Time)(unsafe.Pointer(&a.word)) }

@@ -6,9 +6,9 @@
 // The deadline word is the state. It is 0 while the timer is idle (new, stopped
 // or fired), and the deadline while it is pending.
 //
-//	idle    -> pending   SetDeadline, or wheel.Add   shard's lock held
-//	pending -> idle      Claim, or Disarm            shard's lock held
-//	pending -> pending   Postpone, to later only     no lock
+//	idle    -> pending   Prepare, SetDeadline or wheel.Add   shard's lock held
+//	pending -> idle      Claim                               shard's lock held
+//	pending -> pending   Postpone, to later only             no lock
 //
 // Postpone leaves the timer filed under its old deadline, so a timer is always
 // filed at or before its deadline. Whoever holds the lock claims a timer before
@@ -27,56 +27,15 @@ package node
 import (
 	"sync/atomic"
 
-	"github.com/punctual/punctual/internal/clock"
 	"github.com/punctual/punctual/internal/invariant"
 	"github.com/punctual/punctual/internal/link"
 )
 
-// Node is a timer as a heap or a wheel holds it.
-type Node link.Entry[Action]
-
-// Kind says what a timer does when it fires, and so what its Action holds.
-type Kind uint32
-
-// The kinds.
-const (
-	Zero        Kind = iota // never initialised
-	Func                    // hands a func() to a worker; may be postponed
-	OrderedFunc             // the same, but its place among equals matters
-	Chan                    // sends on a channel
-	Ticker                  // sends on a *Tick's channel, and repeats
-	Wait                    // expires a *Waiter
-	Foreign                 // in no shard: the runtime keeps it
-)
-
-// Tag packs a timer's Kind, its clock and its shard's id into 32 bits. An id in
-// place of a pointer is what lets a Timer fit the 32-byte size class.
-type Tag uint32
-
-const (
-	clockShift = 3
-	shardShift = 4
-	// ShardIDs is the number of distinct shard ids.
-	ShardIDs = 1 << (32 - shardShift)
-)
-
-// NewTag returns the tag of a shard, whose Kind is Zero.
-func NewTag(c clock.Clock, shard uint32) Tag { return Tag(c)<<clockShift | Tag(shard)<<shardShift }
-
-// With returns a shard's tag with a kind.
-func (t Tag) With(k Kind) Tag { return t | Tag(k) }
-
-// Kind returns the timer's kind.
-func (t Tag) Kind() Kind { return Kind(t % (1 << clockShift)) }
-
-// Clock returns the clock that the timer's deadline is on.
-func (t Tag) Clock() clock.Clock { return clock.Clock(t >> clockShift & 1) }
-
-// Shard returns the id of the timer's shard.
-func (t Tag) Shard() uint32 { return uint32(t >> shardShift) }
-
-func (n *Node) entry() *link.Entry[Action] { return (*link.Entry[Action])(n) }
-func (n *Node) word() *atomic.Int64        { return link.When(n.entry()) }
+// Node is a timer. It is laid out as a heap.Entry and a wheel.Entry of Action.
+type Node struct {
+	Value Action // first, so that the collector can stop scanning after it
+	links link.Links
+}
 
 // Init prepares an idle timer that nobody else is using.
 func (n *Node) Init(tag Tag, a Action) {
@@ -84,34 +43,31 @@ func (n *Node) Init(tag Tag, a Action) {
 	n.SetTag(tag)
 }
 
+// Prepare makes a timer pending that no other goroutine can reach yet, and so
+// needs no atomic store.
+func (n *Node) Prepare(tag Tag, when int64) { n.links.Tag, n.links.When = uint32(tag), when }
+
 // Tag returns the timer's tag.
-func (n *Node) Tag() Tag { return Tag(link.Tag(n.entry()).Load()) }
+func (n *Node) Tag() Tag { return Tag(atomic.LoadUint32(&n.links.Tag)) }
 
 // SetTag gives an idle timer its shard.
-func (n *Node) SetTag(tag Tag) { link.PublishTag(link.Tag(n.entry()), uint32(tag)) }
+func (n *Node) SetTag(tag Tag) { atomic.StoreUint32(&n.links.Tag, uint32(tag)) }
+
+// Pos points to the timer's position in whatever holds it, which is 0 for none.
+func (n *Node) Pos() *uint32 { return &n.links.Pos }
 
 // Deadline returns the deadline, or 0 if the timer is idle.
-func (n *Node) Deadline() int64 { return n.word().Load() }
+func (n *Node) Deadline() int64 { return atomic.LoadInt64(&n.links.When) }
 
 // SetDeadline makes an idle timer pending.
-func (n *Node) SetDeadline(when int64) { link.Publish(n.word(), when) }
+func (n *Node) SetDeadline(when int64) { atomic.StoreInt64(&n.links.When, when) }
 
 // Claim makes the timer idle, and returns the deadline it had, or 0.
 func (n *Node) Claim() int64 {
-	if n.Deadline() == 0 {
-		return 0
-	}
 	invariant.Yield()
-	when := n.word().Swap(0)
+	when := atomic.SwapInt64(&n.links.When, 0)
 	invariant.Yield()
 	return when
-}
-
-// Disarm is Claim for a caller that stops the timer whatever its deadline is. A
-// Postpone that it overwrites simply came first.
-func (n *Node) Disarm() {
-	invariant.Yield()
-	link.Publish(n.word(), 0)
 }
 
 // Postpone moves a pending timer's deadline to when, without a lock. It fails
@@ -122,8 +78,5 @@ func (n *Node) Postpone(when int64) bool {
 		return false
 	}
 	invariant.Yield()
-	return n.word().CompareAndSwap(old, when)
+	return atomic.CompareAndSwapInt64(&n.links.When, old, when)
 }
-
-// Forget clears the position of a timer whose heap or wheel was dropped whole.
-func (n *Node) Forget() { *link.Pos(n.entry()) = 0 }

@@ -2,9 +2,9 @@
 
 package sys
 
-import _ "unsafe" // for go:linkname
+import "unsafe"
 
-// The runtime promises to keep these two: see go.dev/issue/67401.
+// The runtime promises to keep these: see go.dev/issue/67401.
 
 //go:linkname procPin runtime.procPin
 func procPin() int
@@ -12,10 +12,15 @@ func procPin() int
 //go:linkname procUnpin runtime.procUnpin
 func procUnpin()
 
-// Processor returns the number of the processor that the caller is running on.
-// It is only a hint: the goroutine may move at once, and GOMAXPROCS may change.
-func Processor() uint32 {
-	p := procPin()
-	procUnpin()
-	return uint32(p)
-}
+//go:linkname setLabels runtime/pprof.runtime_setProfLabel
+func setLabels(unsafe.Pointer)
+
+// HoldProcessor keeps the scheduler from preempting the caller, who must neither
+// block nor panic until ReleaseProcessor. It returns the processor's number.
+func HoldProcessor() uint32 { return uint32(procPin()) }
+
+// ReleaseProcessor undoes one HoldProcessor.
+func ReleaseProcessor() { procUnpin() }
+
+// ClearLabels takes the profiler's labels off the calling goroutine.
+func ClearLabels() { setLabels(nil) }

@@ -30,3 +30,11 @@ func countedCPUs() []int {
 	}
 	return cpus
 }
+
+// Processor returns the number of the processor that the caller is running on.
+// It is only a hint: the goroutine may move at once, and GOMAXPROCS may change.
+func Processor() uint32 {
+	p := HoldProcessor()
+	ReleaseProcessor()
+	return p
+}

@@ -4,12 +4,26 @@ package job
 
 import (
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/inside"
+	"github.com/punctual/punctual/internal/clock"
 	"github.com/punctual/punctual/internal/node"
 )
 
 // Job is what such a timer calls.
 type Job = node.Job
 
-// Init is e.InitTimer(t, (*j).Fire). j points to a field beside t, which must
-// not change afterwards.
-func Init(e *engine.Engine, t *engine.Timer, j *Job) { e.InitTimer(t, (*j).Fire) }
+// Init is e.InitTimer(t, (*j).Fire), without allocating that method value. j points
+// to a field beside t, which must not change afterwards.
+func Init(e *engine.Engine, t *engine.Timer, j *Job) { inside.InitJob(e, t, j) }
+
+// InitOn is Init for a caller who has found that it lives on c. It reads no clock,
+// and panics as an arming does if c is not e's.
+func InitOn(e *engine.Engine, c clock.Clock, t *engine.Timer, j *Job) { inside.InitJobOn(e, c, t, j) }
+
+// Arm is t.Reset for the deadline when, which is not before now. It reads no clock,
+// so the caller must have read now from the timer's own.
+func Arm(t *engine.Timer, when, now int64) bool { return inside.Arm(t, when, now) }
+
+// Postpone moves a pending timer to the later deadline when, with no lock and no
+// clock. It may fail, and then changes nothing.
+func Postpone(t *engine.Timer, when int64) bool { return inside.Postpone(t, when) }

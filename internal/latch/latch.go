@@ -1,0 +1,81 @@
+// Package latch is a mutex whose holder is not preempted.
+//
+// A goroutine that is preempted goes behind every other runnable one, which in a
+// busy process takes tens of milliseconds. If it held a shard's lock, all timers
+// of that shard would wait as long.
+package latch
+
+import (
+	"sync"
+
+	"github.com/punctual/punctual/internal/invariant"
+	"github.com/punctual/punctual/internal/sys"
+)
+
+// spins is how often a caller tries a taken lock before it parks: some tens of
+// microseconds, which outlasts any ordinary hold. More would waste CPU when the
+// system has descheduled the holder's thread.
+const spins = 20_000
+
+// Mutex is for short holds. Its holder must not block, panic or run users' code.
+// It may take a second Mutex with LockInner.
+type Mutex struct{ mu sync.Mutex }
+
+// The invariants tag yields under locks on purpose, so it must stay preemptible.
+func hold() {
+	if !invariant.On {
+		sys.HoldProcessor()
+	}
+}
+
+func release() {
+	if !invariant.On {
+		sys.ReleaseProcessor()
+	}
+}
+
+// Lock locks m.
+func (m *Mutex) Lock() {
+	hold()
+	m.LockInner()
+}
+
+// TryLock locks m if it is free, and reports whether it did.
+func (m *Mutex) TryLock() bool {
+	hold()
+	if m.mu.TryLock() {
+		return true
+	}
+	release()
+	return false
+}
+
+// Unlock undoes Lock or TryLock.
+func (m *Mutex) Unlock() {
+	release() // first, so that sync.Mutex can yield to a waiter that has starved
+	m.mu.Unlock()
+}
+
+// LockInner locks m for a caller that holds exactly one other Mutex.
+func (m *Mutex) LockInner() {
+	if !m.mu.TryLock() {
+		m.await()
+	}
+}
+
+// UnlockInner undoes LockInner.
+func (m *Mutex) UnlockInner() { m.mu.Unlock() }
+
+func (m *Mutex) await() {
+	for i := 0; i < spins && !invariant.On; i++ {
+		if m.mu.TryLock() {
+			return
+		}
+	}
+	release()
+	m.mu.Lock()
+	hold()
+}
+
+// Preemptible returns m as an ordinary lock, for a hold that may be long.
+func (m *Mutex) Preemptible() *sync.Mutex { return &m.mu }

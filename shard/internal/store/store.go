@@ -1,0 +1,137 @@
+// Package store holds the pending timers of one shard. It has no lock and no
+// clock, and does not know what a timer does when it fires.
+//
+// A short timer goes straight into a heap. A long one passes through three
+// places, and is usually stopped in the first:
+//
+//	young   the newest timers, unsorted
+//	wheel   those that outlived young, by ticks of 65 µs
+//	near    a heap of those that are left in the present tick
+//
+// Every timer is filed at or before its deadline; see package node.
+package store
+
+import (
+	"iter"
+	"unsafe"
+
+	"github.com/punctual/punctual/heap"
+	"github.com/punctual/punctual/internal/clock"
+	"github.com/punctual/punctual/internal/node"
+	"github.com/punctual/punctual/wheel"
+)
+
+type (
+	heapEntry  = heap.Entry[node.Action]
+	wheelEntry = wheel.Entry[node.Action]
+)
+
+// A Node and the two entries have the same fields.
+func asHeapEntry(n *node.Node) *heapEntry   { return (*heapEntry)(unsafe.Pointer(n)) }
+func asWheelEntry(n *node.Node) *wheelEntry { return (*wheelEntry)(unsafe.Pointer(n)) }
+
+func asNode[E heapEntry | wheelEntry](e *E) *node.Node { return (*node.Node)(unsafe.Pointer(e)) }
+
+// Store is the timers of a shard.
+type Store struct {
+	young young
+	wheel *wheel.Wheel[node.Action] // nil in an ordered store
+	near  heap.Heap[node.Action]
+	short heap.Heap[node.Action]
+
+	scratch []*wheelEntry // for Collect; refers to nothing between calls
+}
+
+// New returns an empty store. An ordered one gives out its timers in the order of
+// their deadlines, and equal ones in the order of adding. Only a heap knows that
+// order, so it keeps all its long timers in near.
+func New(ordered bool) *Store {
+	s := &Store{young: young{least: clock.Never}}
+	if !ordered {
+		s.wheel = new(wheel.Wheel[node.Action])
+	}
+	return s
+}
+
+// AddShort files a timer whose deadline has been set to when.
+func (s *Store) AddShort(n *node.Node, when int64) { s.short.Push(asHeapEntry(n), when) }
+
+// AddLong files a timer whose deadline has been set to when. It returns the time
+// by which Collect should be called, as far as this call has changed that.
+func (s *Store) AddLong(n *node.Node, when int64) (by int64) {
+	if s.wheel == nil {
+		s.near.Push(asHeapEntry(n), when)
+		return when
+	}
+	if oldest := s.young.add(n, when); oldest != nil {
+		return min(s.age(oldest), s.young.next())
+	}
+	return s.young.next()
+}
+
+// age files a timer that has left young in the wheel.
+func (s *Store) age(n *node.Node) (by int64) { return s.wheel.Add(asWheelEntry(n), n.Claim()) }
+
+// Remove takes a timer out, and reports whether it was in.
+func (s *Store) Remove(n *node.Node) bool {
+	return s.young.remove(n) ||
+		s.wheel != nil && s.wheel.Remove(asWheelEntry(n)) ||
+		s.short.Remove(asHeapEntry(n)) ||
+		s.near.Remove(asHeapEntry(n))
+}
+
+// Len returns the number of timers.
+func (s *Store) Len() int {
+	n := s.young.len + s.near.Len() + s.short.Len()
+	if s.wheel != nil {
+		n += s.wheel.Len()
+	}
+	return n
+}
+
+// Next returns when Collect next has work on short timers, and on long ones, which
+// includes refiling them. No timer of either sort is due before first.
+func (s *Store) Next() (short, long, first int64) {
+	short, long = earliest(&s.short), earliest(&s.near)
+	first = min(short, long, s.young.least)
+	if s.wheel != nil {
+		work, _ := s.wheel.Next()
+		due, _ := s.wheel.Earliest()
+		long, first = min(long, work, s.young.next()), min(first, due)
+	}
+	return short, long, first
+}
+
+func earliest(h *heap.Heap[node.Action]) int64 {
+	if e, at := h.Peek(); e != nil {
+		return at
+	}
+	return clock.Never
+}
+
+// All yields every timer. The store may change between two steps of the loop, and
+// timers may then be left out or come twice.
+func (s *Store) All() iter.Seq[*node.Node] {
+	return func(yield func(*node.Node) bool) {
+		for i := 0; i < len(s.young.cells); i++ {
+			if n := s.young.cells[i]; n != nil && !yield(n) {
+				return
+			}
+		}
+		for _, h := range [...]*heap.Heap[node.Action]{&s.short, &s.near} {
+			for e := range h.All() {
+				if !yield(asNode(e)) {
+					return
+				}
+			}
+		}
+		if s.wheel == nil {
+			return
+		}
+		for e := range s.wheel.All() {
+			if !yield(asNode(e)) {
+				return
+			}
+		}
+	}
+}

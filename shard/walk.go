@@ -1,0 +1,61 @@
+package shard
+
+import (
+	"iter"
+
+	"github.com/punctual/punctual/internal/node"
+)
+
+// walkStep is how many timers a walk reads in one hold of a shard's lock. Each may
+// miss the cache, so this is some tens of microseconds.
+const walkStep = 256
+
+// Sighting is a pending timer, as a walk found it.
+type Sighting struct {
+	Kind     node.Kind
+	Action   node.Action
+	Deadline int64
+}
+
+// All yields the pending timers, with no lock held. Those that are armed, stopped or
+// refiled meanwhile may be left out or come twice. A closed group has none.
+func (g *Group) All() iter.Seq[Sighting] {
+	return func(yield func(Sighting) bool) {
+		for _, s := range g.shards {
+			if !s.walk(yield) {
+				return
+			}
+		}
+	}
+}
+
+func (s *shard) walk(yield func(Sighting) bool) (more bool) {
+	seen := make([]Sighting, 0, walkStep)
+	s.mu.Lock()
+	if s.store != nil {
+		for n := range s.store.All() {
+			if seen = append(seen, Sighting{n.Tag().Kind(), n.Value, n.Deadline()}); len(seen) < walkStep {
+				continue
+			}
+			s.mu.Unlock()
+			if !yieldAll(seen, yield) {
+				return false
+			}
+			seen = seen[:0]
+			if s.mu.Lock(); s.store == nil {
+				break
+			}
+		}
+	}
+	s.mu.Unlock()
+	return yieldAll(seen, yield)
+}
+
+func yieldAll(seen []Sighting, yield func(Sighting) bool) bool {
+	for _, timer := range seen {
+		if !yield(timer) {
+			return false
+		}
+	}
+	return true
+}
