@@ -176,10 +176,6 @@ func (x *Executor) enterClock() (now int64) {
 	return now
 }
 
-// alarm returns a deadline as a time to arm a timer with. It reads no clock, so
-// its wall reading may be out of date.
-func (x *Executor) alarm(deadline int64) time.Time { return x.line.Alarm(deadline - x.lineStart) }
-
 // shown returns a deadline as a time for users, by the present wall clock.
 func (x *Executor) shown(deadline int64) time.Time {
 	return x.line.Origin().Add(time.Duration(deadline - x.lineStart))

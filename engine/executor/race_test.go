@@ -166,11 +166,10 @@ func TestMemoryReturnsAfterCancelling(t *testing.T) {
 func TestAllocations(t *testing.T) {
 	x := start(t, executor.Options{})
 	task := func(context.Context) (int, error) { return 0, nil }
-	// One of each is the closure that job.Init makes.
 	kit.Equal(t, "Schedule and Cancel", testing.AllocsPerRun(1000, func() {
 		kit.Must(executor.Schedule(x, time.Hour, task)).Cancel()
-	}) <= 2, true)
+	}), 1)
 	kit.Equal(t, "Do with a tag, and Cancel", testing.AllocsPerRun(1000, func() {
 		kit.Must(executor.Do(x, time.Hour, nothing, executor.WithTag("tag"))).Cancel()
-	}) <= 3, true)
+	}), 2)
 }

@@ -59,7 +59,7 @@ func (s *series) beginLocked(t *task, o *outcome) bool {
 		late := o.wallStarted.Sub(t.whenLocked())
 		if late < 0 {
 			t.due = s.deadline(x, t.details.planned)
-			t.armLocked()
+			t.armLocked(o.started)
 			return false
 		}
 		if late > time.Duration(o.started-t.due)+time.Second {
@@ -119,6 +119,7 @@ func (s *series) followNext(x *Executor, o *outcome) (err error) {
 	}
 	s.drawJitter()
 	s.absorb(now.Sub(o.next))
+	o.now = x.clock.Now() // Next may have taken long
 	return err
 }
 

@@ -83,7 +83,7 @@ func (t *task) series() *series {
 func (t *task) prepare(x *Executor, options []TaskOption) (now int64, err error) {
 	now = x.enterClock()
 	t.stripe = x.localStripe()
-	job.Init(x.engine, &t.timer, &t.job)
+	job.InitOn(x.engine, x.clock, &t.timer, &t.job)
 	return now, t.apply(options)
 }
 
@@ -140,7 +140,7 @@ func (t *task) waitLocked(due, now int64) {
 	}
 	t.state, t.due = waiting, max(due, now)
 	t.stripe.stats.Pending++
-	t.armLocked()
+	t.armLocked(now)
 }
 
 // plannedLocked returns the time of the next or current run, before jitter.

@@ -3,6 +3,8 @@ package executor
 import (
 	"cmp"
 	"slices"
+
+	"github.com/punctual/punctual/engine/internal/job"
 )
 
 // This file arms and stops the timers of tasks, and bounds the stale callbacks.
@@ -31,10 +33,11 @@ import (
 const spareStale = 32
 
 // armLocked arms the timer of a waiting task for t.due, or leaves the task held.
-func (t *task) armLocked() {
+// now is a recent reading of the executor's clock.
+func (t *task) armLocked(now int64) {
 	if !t.stripe.holding {
 		t.armed = true
-		t.timer.ResetAt(t.stripe.executor.alarm(t.due))
+		job.Arm(&t.timer, max(t.due, now), now)
 	}
 }
 
@@ -84,8 +87,14 @@ func (s *stripe) stopHoldingLocked() {
 		}
 	}
 	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.due, b.due) })
+	rearmLocked(tasks, s.executor.clock.Now())
+}
+
+// rearmLocked arms waiting tasks afresh. Those that are overdue all get the
+// deadline now, and so come due in the order given.
+func rearmLocked(tasks []*task, now int64) {
 	for _, t := range tasks {
 		t.disarmLocked()
-		t.armLocked()
+		t.armLocked(now)
 	}
 }

@@ -123,12 +123,8 @@ func (s *stripe) followWallClockLocked() {
 			moved = append(moved, t)
 		}
 	}
-	// Those that are overdue all get the deadline now, and run in the order armed.
 	slices.SortFunc(moved, func(a, b *task) int {
 		return cmp.Or(a.whenLocked().Compare(b.whenLocked()), cmp.Compare(s.wallPlans[a], s.wallPlans[b]))
 	})
-	for _, t := range moved {
-		t.disarmLocked()
-		t.armLocked()
-	}
+	rearmLocked(moved, now)
 }
