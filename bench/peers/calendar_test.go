@@ -14,11 +14,13 @@ import (
 // BenchmarkNext asks for the next time from instants all over one year. In 2040
 // Go computes a zone's offset from its rule, which is slower than from its table.
 func BenchmarkNext(b *testing.B) {
+	parser := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow)
 	for _, place := range []struct {
 		name, zone string
 		year       int
 	}{{"UTC", "UTC", 2026}, {"NewYork", "America/New_York", 2026}, {"NewYork2040", "America/New_York", 2040}} {
 		for _, c := range []struct{ name, expr string }{
+			{"secondly", "* * * * * *"},
 			{"minutely", "* * * * *"},
 			{"quarterhours", "*/15 * * * *"},
 			{"weekdays", "30 9 * * MON-FRI"},
@@ -30,7 +32,7 @@ func BenchmarkNext(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			theirs, err := cron.ParseStandard(expr)
+			theirs, err := parser.Parse(expr)
 			if err != nil {
 				b.Fatal(err)
 			}

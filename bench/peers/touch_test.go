@@ -64,8 +64,9 @@ func BenchmarkTouch(b *testing.B) {
 				b.ReportAllocs()
 				b.ResetTimer()
 				b.RunParallel(func(pb *testing.PB) {
+					random := rand.NewPCG(rand.Uint64(), 0)
 					for pb.Next() {
-						i := rand.N(size)
+						i := int(random.Uint64() >> 32 * uint64(size) >> 32) // cheaper than rand.N
 						if v, ok := hit(keys[i]); !ok || v != i {
 							b.Errorf("key %d gave %d, %v", i, v, ok)
 							return

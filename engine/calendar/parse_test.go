@@ -156,7 +156,7 @@ func TestDamagedExpressions(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	scraps := strings.Split("|*|?|,|-|/| |\t|\n|0|7|31|60|L|SUN|feb|@|@daily|TZ=|TZ=Asia/Tehran |\xff|\x1b|\u2013|\uFEFF", "|")
 	valid := 0
-	const runs = 20_000
+	runs := seeded(20_000)
 	for range runs {
 		expr := randomRule(random, time.Unix(random.Int64N(1<<32), 0).UTC()).text
 		for range 1 + random.IntN(2) {

@@ -11,6 +11,15 @@ import (
 	kit "github.com/punctual/punctual/engine/internal/testkit"
 )
 
+// seeded returns how many of n random cases to try. The race detector makes each
+// far slower, and has nothing to find in them.
+func seeded(n int) int {
+	if kit.Race {
+		return n / 10
+	}
+	return n
+}
+
 // column is a random field: its text, and the values that it was made from.
 type column struct {
 	text string
@@ -179,7 +188,7 @@ func TestNextAgreesWithAWalk(t *testing.T) {
 				t.Fatalf("the clocks move by %v here, not %v", shift, c.shift)
 			}
 			random, shifted := rand.New(rand.NewPCG(12, uint64(i))), 0
-			for range 100 {
+			for range seeded(100) {
 				u := randomRule(random, before.wall)
 				runs, n := u.walk(minutes)
 				shifted += n
@@ -192,7 +201,7 @@ func TestNextAgreesWithAWalk(t *testing.T) {
 				}
 				checkRuns(t, random, s, runs, minutes)
 			}
-			if c.shift != 0 && shifted == 0 {
+			if c.shift != 0 && shifted == 0 && !kit.Race {
 				t.Error("no expression named a time in the gap or the repeat")
 			}
 		})
@@ -223,7 +232,7 @@ func checkRuns(t *testing.T, random *rand.Rand, s *calendar.Schedule, runs []tim
 // Rare dates lie many transitions away, which a walk of six days cannot show.
 func TestRareDatesAgreeWithAWalkByDays(t *testing.T) {
 	zone, random := kit.Must(time.LoadLocation("America/New_York")), rand.New(rand.NewPCG(3, 4))
-	for range 300 {
+	for range seeded(300) {
 		from := time.Date(2000+random.IntN(120), 1, 1+random.IntN(365), 12, 0, 0, 0, zone)
 		u := randomRule(random, from)
 		u.minute, u.hour = column{has: [60]bool{true}}, column{has: [60]bool{12: true}}

@@ -94,3 +94,15 @@ func TestLeaderThatPanicsHandsOver(t *testing.T) {
 		kit.Equal(t, "the other taker", <-stayer, taken[int]{1, 100, nil})
 	})
 }
+
+func TestOutsideEngineOfAnInsideQueuePanicsInTake(t *testing.T) {
+	e := kit.Engine(t, engine.Options{})
+	kit.Bubble(t, func(t *testing.T) {
+		q := newQueue[int](delayqueue.Options{Engine: e})
+		kit.Must(q.Offer(1, time.Second))
+		for range 2 { // the second would hang if the first were still the leader
+			panics(t, func() { _, _ = q.Take(t.Context()) })
+		}
+		kit.Equal(t, "Close", len(q.Close()), 1)
+	})
+}

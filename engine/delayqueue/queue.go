@@ -86,10 +86,10 @@ func New[T any](o Options) (*Queue[T], error) {
 	return q, nil
 }
 
-// checkClock panics if the caller is in a synctest bubble that the queue's engine
-// cannot follow. A deadline from there would be decades off for the other callers.
-func (q *Queue[T]) checkClock() {
-	if q.realOnly && clock.Here() == clock.Virtual {
+// checkClock panics if the caller's clock c is a synctest bubble's, and the queue's
+// engine cannot follow it. A deadline from there would be decades off.
+func (q *Queue[T]) checkClock(c clock.Clock) {
+	if q.realOnly && c == clock.Virtual {
 		panic("delayqueue: a queue with an engine of the real clock is used inside a synctest bubble; " +
 			"make both inside the bubble, or leave Options.Engine nil")
 	}
@@ -99,18 +99,26 @@ func (q *Queue[T]) checkClock() {
 // blocks: it fails with [ErrFull] or [ErrClosed]. It costs O(log n) and one
 // allocation.
 func (q *Queue[T]) Offer(v T, delay time.Duration) (*Item[T], error) {
-	_, at := q.line.After(delay)
-	return q.offer(v, at)
+	now := q.line.Read()
+	q.checkClock(now.Clock)
+	return q.offer(v, now.After(delay))
 }
 
 // OfferAt is [Queue.Offer] with a deadline. One in the past is due at once, and
 // keeps its place in deadline order. A later step of the wall clock moves nothing.
 func (q *Queue[T]) OfferAt(v T, at time.Time) (*Item[T], error) {
-	return q.offer(v, q.line.At(at))
+	return q.offer(v, q.deadlineAt(at))
+}
+
+// deadlineAt returns the deadline for a time that a caller gives.
+func (q *Queue[T]) deadlineAt(at time.Time) int64 {
+	if q.realOnly { // no other queue needs the clock read
+		q.checkClock(clock.Here())
+	}
+	return q.line.At(at)
 }
 
 func (q *Queue[T]) offer(v T, at int64) (*Item[T], error) {
-	q.checkClock()
 	it := &Item[T]{owner: q}
 	it.entry.Value.value = v
 	q.mu.Lock()
@@ -146,8 +154,7 @@ func (q *Queue[T]) Reschedule(it *Item[T], at time.Time) bool {
 	if it == nil || it.owner != q {
 		return false
 	}
-	q.checkClock()
-	deadline := q.line.At(at)
+	deadline := q.deadlineAt(at)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !q.items.Contains(&it.entry) {
@@ -219,11 +226,11 @@ func (q *Queue[T]) popDueLocked() (v T, ok bool) {
 		return v, false
 	}
 	if at > q.seen {
-		c, now := q.line.Read()
-		if c == clock.Real {
-			q.seen = now
+		now := q.line.Read()
+		if now.Clock == clock.Real {
+			q.seen = now.Now
 		}
-		if at > now {
+		if at > now.Now {
 			return v, false
 		}
 	}

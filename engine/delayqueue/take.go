@@ -45,8 +45,8 @@ func (q *Queue[T]) handOverAndUnlock() {
 // the context's error. It holds a deadline while it waits, and never an item.
 // If arming the timer panics, it has the lock again and has left the takers.
 func (q *Queue[T]) waitLocked(ctx context.Context) error {
-	q.checkClock()
 	ts, c := &q.takers, clock.Here()
+	q.checkClock(c)
 	w := ts.waiterOn(c)
 	head, at := q.items.Peek()
 	lead := head != nil && ts.leader == nil
@@ -86,7 +86,7 @@ const awake = math.MinInt64
 // and there are both items and takers, there is a leader, and it wakes no later
 // than the first item is due. It may wake for an item that has since left.
 type takers struct {
-	alarm alarm      // used by the leader alone, outside the lock
+	alarm sleeper    // used by the leader alone, outside the lock
 	spare *sync.Pool // of *waiter; apart, as the runtime's link to it would keep the queue alive
 
 	// Guarded by the queue's lock.
@@ -95,7 +95,7 @@ type takers struct {
 	followers heap.Heap[chan struct{}] // all tied, so first in, first out
 }
 
-func (ts *takers) init(a alarm) {
+func (ts *takers) init(a sleeper) {
 	ts.alarm = a
 	ts.spare = &sync.Pool{New: func() any { return newWaiter() }}
 }

@@ -85,3 +85,14 @@ func TestLargestDelayOutlastsABubble(t *testing.T) {
 		kit.Equal(t, "Cancel", results(s.Cancel("k")), results(1, true))
 	})
 }
+
+func TestNewKeyOnAnOutsideEnginePanicsInABubble(t *testing.T) {
+	s := record(t, keyed.Options{Engine: kit.Engine(t, engine.Options{}), MaxKeys: 1})
+	kit.Bubble(t, func(t *testing.T) {
+		panics(t, "bubble", func() { set(s.Timers, "k", 1, time.Second) })
+		panics(t, "bubble", func() { _, _, _ = s.SetAt("k", 1, time.Now()) })
+		panics(t, "bubble", func() { _, _, _ = s.GetOrSet("k", 1, time.Second) })
+	})
+	kit.Equal(t, "Set", results(s.Set("k", 2, time.Millisecond)), results(0, false, nil))
+	kit.Equal(t, "expired", (<-s.expired).value, 2)
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/punctual/punctual/engine"
 	"github.com/punctual/punctual/engine/internal/job"
+	"github.com/punctual/punctual/engine/internal/timeline"
 	"github.com/punctual/punctual/internal/clock"
 )
 
@@ -35,8 +36,8 @@ func (t *Timers[K, V]) newEntry() *entry[K, V] {
 	return e
 }
 
-// addLocked adds the absent key k to its stripe s, for a caller on the clock c.
-func (t *Timers[K, V]) addLocked(s *stripe[K, V], hash uint64, k K, v V, c clock.Clock, at int64) error {
+// addLocked adds the absent key k to its stripe s.
+func (t *Timers[K, V]) addLocked(s *stripe[K, V], hash uint64, k K, v V, now timeline.Reading, at int64) error {
 	switch {
 	case t.closed.Load():
 		return ErrClosed
@@ -45,28 +46,30 @@ func (t *Timers[K, V]) addLocked(s *stripe[K, V], hash uint64, k K, v V, c clock
 	}
 	e := t.spare.Get().(*entry[K, V])
 	s.spared = max(s.spared-1, 0)
-	job.Init(t.engine, &e.timer, &e.job) // first, so that its panic leaves no place taken
-	e.clock = c
+	job.InitOn(t.engine, now.Clock, &e.timer, &e.job) // first, so that its panic leaves no place taken
+	e.clock = now.Clock
 	if !t.places.Take() {
 		t.recycleLocked(s, e)
 		return ErrFull
 	}
 	e.key = k
-	e.armLocked(c, at)
+	e.armLocked(now, at)
 	s.storeLocked(e, v)
 	s.entries.insert(hash, e)
 	s.size.Add(1)
 	return nil
 }
 
-// armLocked sets the deadline, for a caller on the clock c.
-func (e *entry[K, V]) armLocked(c clock.Clock, at int64) {
-	if c != e.clock {
+// armLocked sets the deadline.
+func (e *entry[K, V]) armLocked(now timeline.Reading, at int64) {
+	if now.Clock != e.clock {
 		panic("keyed: a key that was set outside a synctest bubble cannot get a new deadline inside one, " +
 			"or the reverse; cancel it first, or make the set inside the bubble")
 	}
-	if !e.timer.ResetAt(e.owner.line.Alarm(at)) {
-		e.owed++
+	if when, read := now.ForTimer(at); !job.Postpone(&e.timer, when) {
+		if replaced := job.Arm(&e.timer, when, read); !replaced {
+			e.owed++
+		}
 	}
 	e.at = at
 }

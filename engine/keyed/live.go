@@ -1,21 +1,13 @@
 package keyed
 
-import (
-	"time"
-
-	"github.com/punctual/punctual/engine/internal/timeline"
-)
+import "time"
 
 // The calls here read the clock while they hold the key's lock. With an earlier
 // reading, one could renew a key that another had already found overdue.
 
 // liveLocked reports whether e is an entry whose deadline is still to come.
 func (t *Timers[K, V]) liveLocked(e *entry[K, V]) bool {
-	if e == nil {
-		return false
-	}
-	_, now := t.line.Read()
-	return now < e.at
+	return e != nil && t.line.Read().Now < e.at
 }
 
 // Lookup returns k's value, or false if k is absent or overdue. A key is overdue
@@ -37,11 +29,11 @@ func (t *Timers[K, V]) Touch(k K, d time.Duration) (v V, ok bool) {
 	if e == nil {
 		return v, false
 	}
-	c, now := t.line.Read()
-	if now >= e.at {
+	now := t.line.Read()
+	if now.Now >= e.at {
 		return v, false
 	}
-	e.armLocked(c, timeline.Add(now, d))
+	e.armLocked(now, now.After(d))
 	return e.value, true
 }
 

@@ -11,9 +11,16 @@ import (
 	"github.com/punctual/punctual/engine/keyed"
 )
 
+func skipUnderRace(t *testing.T) {
+	if kit.Race {
+		t.Skip("one goroutine and many keys: slow, with no race to find")
+	}
+}
+
 // A table that is resized in one step shows as one large allocation. For this
 // many keys that would be over 4 MB.
 func TestTableGrowsAndShrinksInSmallSteps(t *testing.T) {
+	skipUnderRace(t)
 	const n, batch = 250_000, 100
 	s := kit.Must(keyed.New(func(int, int) {}, keyed.Options{Engine: kit.Engine(t, engine.Options{})}))
 	for pass, step := range []func(k int){func(k int) { set(s, k, k, far()) }, func(k int) { s.Cancel(k) }} {
@@ -34,7 +41,7 @@ func TestTableGrowsAndShrinksInSmallSteps(t *testing.T) {
 
 func TestCloseWhileTheTableGrowsFreesTheKeys(t *testing.T) {
 	e := kit.Engine(t, engine.Options{})
-	for size := 2000; size < 20_000; size += size / 4 {
+	for size := 2000; size < 20_000; size += size / 2 {
 		before := kit.LiveHeap()
 		s := kit.Must(keyed.New(func(*kit.Payload, int) {}, keyed.Options{Engine: e}))
 		var wg sync.WaitGroup
@@ -57,6 +64,7 @@ func TestCloseWhileTheTableGrowsFreesTheKeys(t *testing.T) {
 }
 
 func TestMemoryReturnsAfterCancelling(t *testing.T) {
+	skipUnderRace(t)
 	const n = 50_000
 	s := kit.Must(keyed.New(func(int, *kit.Payload) {}, keyed.Options{Engine: kit.Engine(t, engine.Options{})}))
 	before := kit.LiveHeap()

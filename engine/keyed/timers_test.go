@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"runtime"
 	"testing"
 	"time"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/census"
 	kit "github.com/punctual/punctual/engine/internal/testkit"
 	"github.com/punctual/punctual/engine/keyed"
 )
@@ -282,7 +284,18 @@ func TestAllocations(t *testing.T) {
 		s.Update(1, func(v int) int { return v + 1 })
 		s.Cancel(1)
 	})
-	if n > 1 {
+	if n != 0 {
 		t.Errorf("a key's whole life takes %v allocations", n)
+	}
+}
+
+func TestTimersAreListedUnderTheUsersFunction(t *testing.T) {
+	e, onExpire := kit.Engine(t, engine.Options{}), func(int, int) {}
+	s := kit.Must(keyed.New(onExpire, keyed.Options{Engine: e}))
+	for k := range 3 {
+		set(s, k, k, time.Hour)
+	}
+	if groups := census.Pending(e); len(groups) != 1 || groups[0].Count != 3 || groups[0].Func != reflect.ValueOf(onExpire).Pointer() {
+		t.Errorf("got %+v, want three timers of onExpire", groups)
 	}
 }

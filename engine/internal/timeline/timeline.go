@@ -50,27 +50,38 @@ func New() *Line {
 // Clock returns the clock of the goroutine that made the Line.
 func (l *Line) Clock() clock.Clock { return l.clock }
 
-// Read returns the calling goroutine's clock, and its reading on the Line.
-func (l *Line) Read() (clock.Clock, int64) {
-	c, now := clock.Read()
+// Reading is one look at the calling goroutine's clock.
+type Reading struct {
+	Clock clock.Clock
+	Now   int64 // on the Line
+	own   int64 // the same instant on Clock's own scale, which the engine uses
+}
+
+// Read reads the calling goroutine's clock.
+func (l *Line) Read() Reading {
+	c, own := clock.Read()
 	if c == clock.Real && l.clock == clock.Real {
-		return c, now - l.base
+		return Reading{c, own - l.base, own}
 	}
-	return c, int64(time.Since(l.origin))
+	return Reading{c, int64(time.Since(l.origin)), c.Now()}
 }
 
-// After returns the calling goroutine's clock, and the deadline d from now.
-func (l *Line) After(d time.Duration) (clock.Clock, int64) {
-	c, now := l.Read()
-	return c, Add(now, d)
-}
-
-// Add returns the deadline d after the reading now. A negative d counts as 0.
-func Add(now int64, d time.Duration) int64 {
-	if at := now + int64(max(d, 0)); at >= now {
+// After returns the deadline d after the reading. A negative d counts as 0.
+func (r Reading) After(d time.Duration) int64 {
+	if at := r.Now + int64(max(d, 0)); at >= r.Now {
 		return at
 	}
 	return math.MaxInt64
+}
+
+// ForTimer returns a deadline and the reading on the engine's scale, for package
+// job. A deadline that has passed becomes the reading.
+func (r Reading) ForTimer(deadline int64) (when, now int64) {
+	if deadline <= r.Now {
+		return r.own, r.own
+	}
+	wait := min(uint64(deadline-r.Now), math.MaxInt64) // the difference may need all 64 bits
+	return clock.Add(r.own, time.Duration(wait)), r.own
 }
 
 // Comes reports whether a timer can wait for the deadline. If not, it lies past

@@ -9,9 +9,15 @@ import (
 
 func now(l *Line) int64 { return after(l, 0) }
 
-func after(l *Line, d time.Duration) int64 {
-	_, at := l.After(d)
-	return at
+func after(l *Line, d time.Duration) int64 { return l.Read().After(d) }
+
+func TestDeadlinesForATimer(t *testing.T) {
+	r := Reading{Now: -50, own: 7} // as in a bubble, on a Line from outside
+	for deadline, want := range map[int64]int64{math.MinInt64: 7, -50: 7, -49: 8, 50: 107, math.MaxInt64: math.MaxInt64} {
+		if when, now := r.ForTimer(deadline); when != want || now != 7 {
+			t.Errorf("%d gave %d, %d; want %d, 7", deadline, when, now, want)
+		}
+	}
 }
 
 func TestReadingAgreesWithTime(t *testing.T) {
