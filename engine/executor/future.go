@@ -32,7 +32,10 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 		var none T
 		return none, err
 	}
-	return f.value, f.task.err
+	if f.task.progress == nil {
+		return f.value, ErrCanceled
+	}
+	return f.value, f.task.progress.err
 }
 
 // Done returns a channel that is closed when Wait would not block. The first
@@ -41,18 +44,18 @@ func (f *Future[T]) Done() <-chan struct{} {
 	t := &f.task
 	t.stripe.mu.Lock()
 	defer t.stripe.mu.Unlock()
-	switch {
-	case t.done != nil:
-	case t.state == settled:
-		t.done = closed
-	default:
-		if x := t.stripe.executor; x.clock == clock.Real {
-			// Panics in a bubble. Closing a bubble's channel from outside would be fatal.
-			x.enterClock()
-		}
-		t.done = make(chan struct{})
+	if t.progress != nil && t.progress.done != nil {
+		return t.progress.done
 	}
-	return t.done
+	if t.state == settled {
+		return closed
+	}
+	if x := t.stripe.executor; x.clock == clock.Real {
+		// Panics in a bubble. Closing a bubble's channel from outside would be fatal.
+		x.enterClock()
+	}
+	t.progressLocked().done = make(chan struct{})
+	return t.progress.done
 }
 
 // Cancel makes the future end with [ErrCanceled], and returns false if it was

@@ -76,7 +76,7 @@ func (t *task) begin(run *runContext, o *outcome) bool {
 	if plan != nil && !plan.beginLocked(t, o) {
 		return false
 	}
-	t.state, t.run = running, run
+	t.state, t.progressLocked().run = running, run
 	s.stats.Pending--
 	s.stats.Running++
 	o.Planned = t.plannedLocked()
@@ -119,7 +119,7 @@ func (t *task) end(o *outcome) {
 	s := t.stripe
 	s.mu.Lock()
 	defer s.unlock()
-	t.run = nil
+	t.progress.run = nil
 	s.stats.Running--
 	if t.state == canceling || t.abandonedLocked() {
 		t.cutShortLocked(ErrCanceled)

@@ -15,7 +15,7 @@ var errNilTask = errors.New("executor: the task is nil, but must be a function")
 // Schedule runs task once after delay, or now if that is zero or less. It never
 // blocks: it fails with [ErrFull] or [ErrShutdown], or for a nil task or a bad
 // option, and then schedules nothing. It costs one allocation, and a second if it
-// has options.
+// has options. Running the task takes two small ones more.
 //
 // The task's context ends when the run does, or sooner by [Future.Cancel] or
 // [Executor.ShutdownNow], with [ErrCanceled] or [ErrShutdown] as its cause.
@@ -89,7 +89,8 @@ func Repeat(x *Executor, p Plan, task func(context.Context) error, o ...TaskOpti
 		return nil, err
 	}
 	var more bool
-	guard(&t.err, func() (err error) {
+	t.progress = new(progress)
+	guard(&t.progress.err, func() (err error) {
 		t.details.planned, more, err = s.first(x)
 		return err
 	})

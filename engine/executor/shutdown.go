@@ -83,7 +83,7 @@ func (x *Executor) ShutdownNow() []Unstarted {
 			left = append(left, t.unstartedLocked())
 			t.dropLocked(ErrShutdown)
 		case running:
-			runs = append(runs, t.run)
+			runs = append(runs, t.progress.run)
 		}
 	})
 	for _, run := range runs {

@@ -42,11 +42,18 @@ type task struct {
 	armed      bool   // see timer.go
 	stale      uint32 // see timer.go
 	prev, next *task
-	due        int64         // the deadline of the next or current run, never before it was set
-	details    *details      // nil if the task needs none, and once settled
-	run        *runContext   // of the current run
-	done       chan struct{} // made on demand
-	err        error         // constant once settled
+	due        int64     // the deadline of the next or current run, never before it was set
+	details    *details  // nil if the task needs none, and once settled
+	progress   *progress // nil until the task runs or is awaited; constant once settled
+}
+
+// progress is what a task needs once it runs or is awaited. Most timeouts are
+// cancelled before either, so it is kept apart, and a future takes 128 bytes. A
+// task that is settled without one was cancelled.
+type progress struct {
+	run  *runContext   // of the current run
+	done chan struct{} // made on demand
+	err  error         // the future's
 }
 
 // details is what only some tasks need, kept apart so that the others stay small.
@@ -65,6 +72,13 @@ type details struct {
 	ctx        context.Context // of WithContext
 	watch      *watch          // nil unless ctx can end
 	watchIndex int             // in watch.tasks
+}
+
+func (t *task) progressLocked() *progress {
+	if t.progress == nil {
+		t.progress = new(progress)
+	}
+	return t.progress
 }
 
 func (t *task) body() body { return t.job.(body) }
@@ -114,7 +128,7 @@ func (t *task) admit(due, now int64, ended <-chan struct{}) (*watch, error) {
 		return nil, ErrShutdown
 	case isClosed(ended):
 		s.stats.Canceled++
-		t.state, t.err = settled, ErrCanceled
+		t.state, t.progress = settled, nil
 		fallthrough
 	case t.state == settled:
 		t.details = nil
@@ -167,7 +181,7 @@ func (t *task) cancelLocked() *runContext {
 		t.dropLocked(ErrCanceled)
 	case running:
 		t.state = canceling
-		return t.run
+		return t.progress.run
 	}
 	return nil
 }
@@ -191,12 +205,16 @@ func (t *task) settleLocked(err error, discardValue bool) {
 	if t.details != nil {
 		s.unwatchLocked(t)
 		delete(s.wallPlans, t)
+		t.details = nil
 	}
-	t.state, t.err, t.details = settled, err, nil
+	t.state = settled
 	t.body().forget(discardValue, true)
 	s.executor.places.Free()
-	if t.done != nil {
-		close(t.done)
+	if t.progress != nil || err != ErrCanceled { //nolint:errorlint // an error that wraps it must be kept
+		p := t.progressLocked()
+		if p.err = err; p.done != nil {
+			close(p.done)
+		}
 	}
 	s.removeLocked(t)
 }
