@@ -36,7 +36,7 @@ func (p producer) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, error
 	h := *p.source.Read(ctx).Lateness
 	point := metricdata.HistogramDataPoint[float64]{
 		Attributes: p.attrs, StartTime: p.start, Time: time.Now(),
-		Count: h.Count(), Sum: h.Sum().Seconds(),
+		Count: h.Count(), Sum: h.SumSeconds(),
 	}
 	// The engine's counts include those of all lower buckets, and OpenTelemetry's do not.
 	var below uint64

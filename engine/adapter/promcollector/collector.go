@@ -102,6 +102,6 @@ func (c *collector) Collect(ch chan<- prometheus.Metric) {
 		ch <- prometheus.MustNewConstMetric(c.descs[i], kind, v)
 	}
 	if h := r.Lateness; h != nil {
-		ch <- prometheus.MustNewConstHistogram(c.lateness, h.Count(), h.Sum().Seconds(), maps.Collect(figures.FiniteBuckets(*h)))
+		ch <- prometheus.MustNewConstHistogram(c.lateness, h.Count(), h.SumSeconds(), maps.Collect(figures.FiniteBuckets(*h)))
 	}
 }
