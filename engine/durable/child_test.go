@@ -1,0 +1,5 @@
+package durable_test
+
+const childVariable = "PUNCTUAL_TEST_CHILD"
+
+func childMain(string) {}

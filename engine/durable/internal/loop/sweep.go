@@ -1,0 +1,62 @@
+package loop
+
+import (
+	"context"
+	"time"
+
+	"github.com/punctual/punctual/engine/durable/internal/nodeclock"
+	"github.com/punctual/punctual/engine/durable/internal/store"
+)
+
+const (
+	// sweepPeriod bounds the lateness of a timer that no hint announced, and
+	// sets what an idle queue costs the database.
+	sweepPeriod = time.Second
+
+	// sweepBackoff keeps slow sweeps to a third of one connection's time.
+	sweepBackoff = 3
+
+	sweepsPerTidy = 60
+)
+
+// sweep runs off the loop until that stops. It finds what claims cannot know
+// of: rows behind their cursor, ended leases, and deadlines with no hint.
+func (r *run) sweep() (then func()) {
+	var tries attempts
+	for n := 1; ; n++ {
+		ctx, cancel := context.WithTimeout(r.sweeps, tries.timeout())
+		sent := nodeclock.Now()
+		first, now, err := r.backend.Sweep(ctx, r.Queue)
+		received := nodeclock.Now()
+		pause := sweepPeriod
+		if err != nil {
+			r.faults.report(r.sweeps, "look for timers", err)
+			pause = tries.failed(err)
+		} else {
+			took := received.Sub(sent)
+			tries.succeeded(took)
+			pause = max(pause, min(sweepBackoff*took, took+10*sweepPeriod)) - took
+			r.results <- func() {
+				r.clock.observe(sent, received, now)
+				r.plan.swept(first, now)
+			}
+		}
+		if err == nil && n%sweepsPerTidy == 2 {
+			r.faults.report(r.sweeps, "forget cancelled attempts", r.tidy(ctx, pause))
+		}
+		cancel()
+		if !store.Sleep(r.sweeps, pause-nodeclock.Now().Sub(received)) {
+			return nil
+		}
+	}
+}
+
+// tidy can wait for its next turn, so it must not hold up the next sweep.
+func (r *run) tidy(ctx context.Context, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if err := r.backend.Tidy(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
