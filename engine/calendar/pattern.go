@@ -34,9 +34,13 @@ func (p *pattern) possible() bool {
 func (p *pattern) next(from int64) int64 {
 	t := time.Unix(from, 0).UTC()
 	year, m, day := t.Date()
-	clock, today := p.nextClock(t.Clock())
-	if !today {
+	passed := int((from%secondsPerDay + secondsPerDay) % secondsPerDay) // since midnight
+	clock, today := p.nextClock(passed/3600, passed/60%60, passed%60)
+	switch {
+	case !today:
 		day++
+	case p.months.has(int(m)) && p.days.has(day) && p.weekdays.has(int(t.Weekday())):
+		return from + int64(clock-passed) // the usual case, which needs no search for a date
 	}
 	midnight := p.nextDate(year, int(m), day)
 	if midnight > from {
