@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/punctual/punctual/engine/durable"
+	"github.com/punctual/punctual/engine/durable/postgres"
+	"github.com/punctual/punctual/engine/durable/sqlite"
+)
+
+// ours is engine/durable with default options.
+type ours struct {
+	store  *durable.Store
+	timers *durable.Queue[payload]
+	db     *sql.DB // set only where SQLite's statements are counted
+}
+
+func openOurs(ctx context.Context, o order, counted bool) (queue, error) {
+	var q ours
+	var err error
+	switch {
+	case onPostgres(o.Peer):
+		q.store, err = postgres.Open(ctx, o.Database, postgres.Options{})
+	case counted:
+		q.db = openCounted(o.Database)
+		q.store, err = sqlite.New(ctx, q.db)
+	default:
+		q.store, err = sqlite.Open(ctx, o.Database)
+	}
+	if err != nil {
+		return nil, err
+	}
+	q.timers, err = durable.NewQueue[payload](q.store, "orders", durable.Options{})
+	return q, err
+}
+
+func key(id int) string { return "order:" + strconv.Itoa(id) }
+
+func (q ours) set(ctx context.Context, id int, at time.Time) error {
+	return q.timers.SetAt(ctx, key(id), payload{id}, at)
+}
+
+func (q ours) setMany(ctx context.Context, first, end int, at func(int) time.Time) error {
+	entries := make([]durable.Entry[payload], 0, end-first)
+	for id := first; id < end; id++ {
+		entries = append(entries, durable.Entry[payload]{Key: key(id), Value: payload{id}, At: at(id)})
+	}
+	return q.timers.SetMany(ctx, entries)
+}
+
+func (ours) index(context.Context) error { return nil }
+
+func (q ours) cancel(ctx context.Context, id int) error {
+	return applied(q.timers.Cancel(ctx, key(id)))
+}
+
+func (q ours) reset(ctx context.Context, id int, at time.Time) error {
+	return applied(q.timers.ResetAt(ctx, key(id), at))
+}
+
+func applied(r durable.Result, err error) error {
+	if err == nil && r != durable.Applied {
+		return fmt.Errorf("a pending timer was reported as %v", r)
+	}
+	return err
+}
+
+func (q ours) dueOf(ctx context.Context, id int) (time.Time, error) {
+	t, _, err := q.timers.Get(ctx, key(id))
+	return t.Due, err
+}
+
+func (q ours) unfinished(ctx context.Context) (int, error) {
+	s, err := q.timers.Stats(ctx)
+	return s.Pending + s.Running + s.Retrying + s.Dead, err
+}
+
+func (q ours) run(ctx context.Context, handle func(int)) error {
+	return q.timers.Run(ctx, func(_ context.Context, t durable.Timer[payload]) error {
+		handle(t.Value.Order)
+		return nil
+	})
+}
+
+func (q ours) close() error {
+	err := q.store.Close()
+	if q.db != nil {
+		err = errors.Join(err, q.db.Close())
+	}
+	return err
+}
