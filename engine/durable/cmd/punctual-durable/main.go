@@ -1,0 +1,100 @@
+// Punctual-durable sets, lists and watches durable timers from the shell, in an
+// SQLite file or in PostgreSQL. docs/durable-command.md is its manual.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	_ "time/tzdata" // --zone works on a machine that has no zone files
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// Exit statuses, as punctual has them.
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// failure is an error that came of running. Every other error is bad input.
+type failure struct{ error }
+
+func failed(err error) error {
+	if err != nil {
+		return failure{err}
+	}
+	return nil
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "punctual-durable",
+		Short: "Set, list and watch timers that outlive the process",
+		Long: `Set, list and watch timers that outlive the process.
+
+They are kept in the file ` + defaultStore + ` unless --store or $` + storeVariable + ` names
+another file or a PostgreSQL URL.
+
+Exit status: 0 done; 1 the store failed, or there was no such timer; 2 bad input.`,
+		Example: `  punctual-durable set order:42 '{"order": 42}' --in 10s
+  punctual-durable list
+  punctual-durable watch
+  punctual-durable stats --store postgres://app@localhost/shop --queue orders`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	var o options
+	o.define(root.PersistentFlags())
+	root.AddCommand(o.setCommand(), o.cancelCommand(), o.listCommand(), o.statsCommand(),
+		o.reviveCommand(), o.migrateCommand(), o.watchCommand())
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+			name, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "=")
+			err = fmt.Errorf("-%s is no flag; a flag has two dashes, and a key or value that begins with one goes after --", name)
+		}
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "punctual-durable:", message(err.Error(), args))
+	if _, ok := errors.AsType[failure](err); ok {
+		return exitFailed
+	}
+	return exitBadInput
+}
+
+// arguments checks that a command has from least to most arguments.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least {
+			return fmt.Errorf("%s needs a key; see '%s --help'", cmd.Name(), cmd.CommandPath())
+		}
+		if len(args) > most {
+			return fmt.Errorf("%s does not expect %q; put quotes round a value that has spaces, and see '%s --help'", cmd.Name(), args[most], cmd.CommandPath())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/punctual/punctual/internal/spelling"
+)
+
+var (
+	// A capital M after a number is a month in many programs.
+	monthOrMinute = regexp.MustCompile(`^[^A-Z]*\d ?M\s*$`)
+
+	dateAndTime  = regexp.MustCompile(`^(?:(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:T|,? +|$))?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?)? ?(Z|(?:UTC|GMT)|[+-]\d\d(?::?\d\d)?)?$`)
+	yearLast     = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d\d`)
+	clockLayouts = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
+
+	errNoTime = errors.New("it is not a time; write 2030-01-31 14:00, 2030-01-31T14:00:00+01:00, 14:00, or @ and Unix seconds; a zone's name goes in --zone")
+)
+
+func parseDuration(text string) (time.Duration, error) {
+	if monthOrMinute.MatchString(text) {
+		return 0, errors.New("M could be minutes or months; write 3m for minutes, or 90d for days")
+	}
+	return spelling.ParseDuration(text)
+}
+
+func parseZone(name string) (*time.Location, error) {
+	name = strings.TrimSpace(name)
+	if strings.EqualFold(name, "UTC") {
+		return time.UTC, nil
+	}
+	// A name such as EST would keep its offset through the summer.
+	zone, err := time.LoadLocation(name)
+	if err != nil || !strings.Contains(name, "/") {
+		return nil, errors.New("it is no zone; write UTC, or a place such as Europe/Berlin or America/New_York")
+	}
+	return zone, nil
+}
+
+// parseTime reads an instant. One without an offset is in zone, and a time of
+// day alone is the next such time after now.
+func parseTime(text string, zone *time.Location, now time.Time) (time.Time, error) {
+	text = strings.ToUpper(strings.TrimSpace(norm.NFKC.String(text)))
+	if text == "NOW" {
+		return now, nil
+	}
+	if digits, ok := strings.CutPrefix(text, "@"); ok {
+		seconds, err := strconv.ParseInt(digits, 10, 64)
+		if err != nil {
+			return time.Time{}, errNoTime
+		}
+		return inRange(time.Unix(min(seconds, 1<<40), 0))
+	}
+	if yearLast.MatchString(text) {
+		return time.Time{}, errors.New("the day and the month could be either way round; write the year first, as in 2030-01-31 14:00")
+	}
+	m := dateAndTime.FindStringSubmatch(text)
+	if m == nil || m[1]+m[4] == "" || m[4] == "" && strings.ContainsAny(m[5], "+-") {
+		return time.Time{}, errNoTime
+	}
+	clock, err := parseClock(m[4])
+	if err == nil && m[5] != "" {
+		zone, err = parseOffset(m[5])
+	}
+	if err != nil {
+		return time.Time{}, err
+	}
+	if m[1] == "" {
+		today := wallClock(now.In(zone))
+		wall := today.Truncate(24 * time.Hour).Add(clock)
+		if !wall.After(today) {
+			wall = wall.AddDate(0, 0, 1)
+		}
+		return resolve(wall, zone)
+	}
+	day, err := time.Parse("2006-1-2", strings.Join(m[1:4], "-"))
+	if err != nil {
+		return time.Time{}, errors.New("there is no such day; write the year, the month and the day, as in 2030-01-31")
+	}
+	return resolve(day.Add(clock), zone)
+}
+
+// parseClock returns how long after midnight a time of day is. No text is midnight.
+func parseClock(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	for _, layout := range clockLayouts {
+		if t, err := time.Parse(layout, strings.ReplaceAll(text, " ", "")); err == nil {
+			return t.Sub(t.Truncate(24 * time.Hour)), nil
+		}
+	}
+	return 0, errors.New("there is no such time of day; write one from 00:00 to 23:59:59")
+}
+
+func parseOffset(text string) (*time.Location, error) {
+	if !strings.ContainsAny(text, "+-") {
+		return time.UTC, nil
+	}
+	t, err := time.Parse("-0700", (strings.ReplaceAll(text, ":", "") + "00")[:5])
+	if err != nil {
+		return nil, errors.New("there is no such offset; write one such as +01:00")
+	}
+	_, offset := t.Zone()
+	return time.FixedZone("", offset), nil
+}
+
+// wallClock returns the time in UTC that reads as t does in its own zone.
+func wallClock(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// resolve returns the one instant at which the clocks of zone read as wall does
+// in UTC. Where clocks change there may be none or two, which is an error.
+func resolve(wall time.Time, zone *time.Location) (time.Time, error) {
+	var found time.Time
+	var ok bool
+	for _, days := range []int{-1, 0, 1} {
+		_, offset := wall.AddDate(0, 0, days).In(zone).Zone()
+		t := wall.Add(-time.Duration(offset) * time.Second).In(zone)
+		if !wallClock(t).Equal(wall) {
+			continue
+		}
+		if ok && !t.Equal(found) {
+			return t, fmt.Errorf("it comes twice, as clocks go back; write %s or %s", found.Format(time.RFC3339), t.Format(time.RFC3339))
+		}
+		found, ok = t, true
+	}
+	if !ok {
+		return found, errors.New("it never comes, as clocks go forward; write a time an hour earlier or later")
+	}
+	return inRange(found)
+}
+
+func inRange(t time.Time) (time.Time, error) {
+	// The store rounds up to a microsecond.
+	if year := t.Add(time.Microsecond - 1).UTC().Year(); year < 1 || year > 9999 {
+		return t, errors.New("it is outside the years 1 to 9999; after @ write seconds, not milliseconds")
+	}
+	return t, nil
+}
