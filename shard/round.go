@@ -127,6 +127,9 @@ func (s *shard) fireLocked(due []store.Due, now int64, space *scratch, t *tally)
 		}
 	}
 	if len(tasks) > 0 {
+		for _, task := range tasks {
+			task.Action.Fetch()
+		}
 		s.group.queue.Post(tasks)
 		t.posted = true
 		clear(tasks)

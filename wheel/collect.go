@@ -82,6 +82,7 @@ func (w *Wheel[T]) harvest(s *slot[T], now int64, dst []*Entry[T], limit, budget
 	// From the top down, so that the entry which closes a gap has been seen.
 	for p, cell := s.top, s.fill; p != nil; cell = pageSize {
 		below := p.below
+		fetch(p.cells[max(int(cell)-limit, 0):cell])
 		for cell > 0 {
 			if limit == 0 || budget == 0 {
 				return dst, budget
@@ -111,26 +112,26 @@ func (w *Wheel[T]) harvest(s *slot[T], now int64, dst []*Entry[T], limit, budget
 // cascade refiles up to budget entries of a coarse slot, and returns how many.
 // The cursor must have reached the slot before s, so that none returns to s.
 func (w *Wheel[T]) cascade(s *slot[T], budget int) int {
-	var (
-		entries   [pageSize]*Entry[T]
-		deadlines [pageSize]int64
-	)
 	moved := 0
 	for s.top != nil && moved < budget {
-		// Entries that waited long are not in the cache. A loop that does
-		// nothing but read them lets the processor fetch many at once.
 		n := min(int(s.fill), budget-moved)
-		for i := range n {
-			entries[i] = s.top.cells[int(s.fill)-1-i]
-			deadlines[i] = entries[i].Deadline()
-		}
-		for i, e := range entries[:n] {
+		fetch(s.top.cells[int(s.fill)-n : s.fill])
+		for range n {
+			e := s.top.cells[s.fill-1]
 			w.unfile(s.top, s.fill-1)
-			w.file(e, deadlines[i])
+			w.file(e, e.Deadline())
 		}
 		moved += n
 	}
 	return moved
+}
+
+// fetch brings entries into the cache, which those that waited long have left. A
+// loop that does nothing but read them lets the processor fetch many at once.
+func fetch[T any](entries []*Entry[T]) {
+	for _, e := range entries {
+		e.Deadline()
+	}
 }
 
 // crowded returns which of a level's first two slots needs refiling ahead of

@@ -26,11 +26,12 @@ type slot[T any] struct {
 	fill  uint32 // cells in use in top
 }
 
+// page has its header first, so that a slot with a few entries is one cache line.
 type page[T any] struct {
-	cells [pageSize]*Entry[T]
 	below *page[T]
 	id    uint32
 	slot  uint32
+	cells [pageSize]*Entry[T]
 }
 
 // place points to the entry's page id and cell, which is 0 outside a wheel.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -25,6 +26,10 @@ func (a Action) Func() func() { return *(*func())(unsafe.Pointer(&a.word)) }
 // Entry returns the address of the code of a Func's callback, which is the first
 // word that a func value points to.
 func (a Action) Entry() uintptr { return *(*uintptr)(a.word) }
+
+// Fetch brings the closure of a Func, or the Job of a Method, into the cache. A loop
+// that does nothing else lets the processor fetch many at once.
+func (a Action) Fetch() { atomic.LoadUintptr((*uintptr)(a.word)) }
 
 // Chan undoes ChanAction.
 func (a Action) Chan() chan time.Time { return *(*chan time.Time)(unsafe.Pointer(&a.word)) }
