@@ -16,7 +16,7 @@ type Group struct {
 	shards  []*shard
 	clock   clock.Clock
 	elastic bool
-	spin    int64
+	spin    int64 // the longest that a leader who is early busy-waits
 	waker   *waker
 	queue   *dispatch.Queue
 	crew    *dispatch.Crew
@@ -30,8 +30,8 @@ func Start(c *config.Config) *Group {
 	options := planner.Options{Slack: 1}
 	if c.Clock == clock.Real {
 		options = planner.Options{Slack: int64(c.Slack), Spin: int64(c.Spin)}
+		g.spin = options.Spin + planner.LeadMost
 	}
-	g.spin = options.Spin
 	g.waker = newWaker(g, options)
 	g.crew = dispatch.NewCrew(c.OnPanic, g.waker.closeTimerfds)
 	if g.elastic {

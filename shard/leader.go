@@ -17,8 +17,9 @@ const (
 	// turn is how long a poller that never gets to wait keeps its processor from
 	// the goroutines that it has made runnable.
 	turn = int64(time.Millisecond)
-	// spinTurn is the same for a leader that busy-waits.
-	spinTurn = int64(20 * time.Microsecond)
+	// spinTurn is the same for a leader that busy-waits. Yielding wakes a thread, so
+	// only Options.Spin makes one wait long enough for it.
+	spinTurn = planner.LeadMost
 )
 
 // poll is the life of the poller, which is a member of the crew.
@@ -113,8 +114,8 @@ func (w *waker) collectOnce(now int64) tally {
 	return w.collect(now, space)
 }
 
-// collect busy-waits for the round if Options.Spin asks for that, and collects. A
-// leader that has come ahead of time looks at the shards that the round is for,
+// collect busy-waits for the round if the leader is a little early, and collects. A
+// leader that has come long before it looks at the shards that the round is for,
 // since their timers may have been stopped.
 func (w *waker) collect(now int64, space *scratch) tally {
 	round := w.round.Load()

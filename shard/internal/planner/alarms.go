@@ -130,7 +130,7 @@ func (p *Planner) setAlarms(now int64, byPoller bool) {
 	case p.staffed:
 		p.expected = wake
 		if !p.trust.busy() {
-			at[Poller] = wake
+			at[Poller] = wake - int64(p.lead)
 		}
 		if !p.trust.idle() && p.near(now) {
 			at[Timer] = wake

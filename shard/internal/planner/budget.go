@@ -14,13 +14,14 @@ const ShortSpan = int64(2 * time.Millisecond)
 // Each uses up a stretch of time, and timers wait while time is owed. Unused time is
 // saved up to a limit, so sparse timers never wait, even when a few come together.
 const (
-	// The most that merging adds to a timer.
-	longMerge  = int64(500 * time.Microsecond)
+	// The most that merging adds to a timer. The promise for a long one is 500 µs,
+	// but the last 100 would save few rounds.
+	longMerge  = int64(400 * time.Microsecond)
 	shortMerge = int64(100 * time.Microsecond)
 
 	// roundPrice is the time that a round uses up. Package time wakes at most once
 	// a millisecond, but each of its wake-ups costs more than twice as much.
-	roundPrice = int64(420 * time.Microsecond)
+	roundPrice = int64(520 * time.Microsecond)
 	// timerCredit comes off that price for each timer that the round fires. It
 	// spends the CPU that is saved by starting no goroutine for the timer.
 	timerCredit = int64(28 * time.Microsecond)

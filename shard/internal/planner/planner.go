@@ -77,6 +77,7 @@ type Planner struct {
 	orders  Orders
 	budget  budget
 	trust   trust
+	lead    lead
 
 	need     Need
 	round    int64 // when the next round is planned: need.By(), plus the merging
@@ -145,9 +146,12 @@ func (p *Planner) Ring(a Alarm, now int64) Verdict {
 	if p.shift != 0 { // a callback is slow, so the poller is now an ordinary worker
 		p.shift, p.poller = 0, false
 	}
-	if p.expected != 0 && now >= p.expected {
-		p.trust.learn(a, now-p.expected, p.staffed)
-		p.budget.begin(now, p.need.Short <= now, a == Timer && p.staffed)
+	if late := now - p.expected; p.expected != 0 && (late >= 0 || a == Poller) {
+		p.trust.learn(a, late, p.staffed)
+		p.budget.begin(max(now, p.expected), p.need.Short <= max(now, p.round), a == Timer && p.staffed)
+		if a == Poller {
+			p.lead.learn(late)
+		}
 	}
 	p.leading, p.expected = true, 0
 	return Lead
