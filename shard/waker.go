@@ -62,7 +62,7 @@ func (w *waker) ring(a planner.Alarm, now int64) planner.Verdict {
 	verdict := w.planner.Ring(a, now)
 	if verdict == planner.Lead {
 		w.rounds++
-		if a == planner.Timer || a == planner.Backstop {
+		if a.OfRuntime() {
 			w.group.crew.Join()
 		}
 	}

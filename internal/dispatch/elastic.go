@@ -6,14 +6,20 @@ import "github.com/punctual/punctual/internal/config"
 func NewElastic(crew *Crew, c *config.Config) *Queue { return newQueue(crew, c) }
 
 // Work stands in for [Queue.Summon]. In an elastic queue the caller is itself the
-// worker for one batch, which saves starting one.
+// worker, which saves starting one. It takes two batches if there are as many, so
+// that what a held-up worker has left does not keep the caller's own tasks waiting.
 func (q *Queue) Work() {
 	if q.fixed {
 		q.Summon()
 		return
 	}
 	q.mu.Lock()
-	q.workAndUnlock(q.takeLocked())
+	b, more := q.takeLocked()
+	second := b != nil && q.head != b && b.unclaimed() < BatchSize/2
+	if q.workAndUnlock(b, more); second {
+		q.mu.Lock()
+		q.workAndUnlock(q.takeLocked())
+	}
 }
 
 // Serve is Work for an elastic queue that calls no second worker for the same

@@ -34,6 +34,9 @@ const (
 // means that the round's leader is held up.
 func (a Alarm) guards() bool { return a == Watchdog || a == Backstop }
 
+// OfRuntime reports whether the alarm is a timer of the runtime.
+func (a Alarm) OfRuntime() bool { return a == Timer || a == Backstop }
+
 // Orders is what the planner wants done.
 type Orders struct {
 	// At is when each alarm is to ring, or clock.Never. The shell acts on changes.
@@ -51,6 +54,9 @@ const (
 	// narrower window would take a system call in more rounds.
 	guardLeast = int64(400 * time.Microsecond)
 	guardMost  = int64(800 * time.Microsecond)
+	// busyGuardMost is the watchdog's far end while no processor is free for it. Each
+	// move is a system call, which then takes time from the program.
+	busyGuardMost = int64(5 * time.Millisecond)
 	// serveLeast is the least time that callbacks get before the guard rings.
 	serveLeast = int64(250 * time.Microsecond)
 
@@ -148,7 +154,11 @@ func (p *Planner) setGuards(wake, now int64) {
 		p.setWithin(Watchdog, min(wake, now+stayWithin)+guardLeast, min(wake, now+2*stayWithin)+guardMost)
 		return
 	}
-	p.setWithin(Watchdog, wake+guardLeast, wake+guardMost)
+	if p.trust.busy() {
+		p.setWithin(Watchdog, wake+guardLeast, wake+busyGuardMost)
+	} else {
+		p.setWithin(Watchdog, wake+guardLeast, wake+guardMost)
+	}
 	if p.trust.idle() {
 		p.setWithin(Backstop, wake+backstopLeast, wake+backstopMost)
 	} else {

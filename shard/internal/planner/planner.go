@@ -148,10 +148,13 @@ func (p *Planner) Ring(a Alarm, now int64) Verdict {
 	}
 	if late := now - p.expected; p.expected != 0 && (late >= 0 || a == Poller) {
 		p.trust.learn(a, late, p.staffed)
-		p.budget.begin(max(now, p.expected), p.need.Short <= max(now, p.round), a == Timer && p.staffed)
+		p.budget.begin(max(now, p.expected), p.need.Short <= max(now, p.round), a.OfRuntime() && p.staffed)
 		if a == Poller {
 			p.lead.learn(late)
 		}
+	}
+	if a == Backstop && p.precise && !p.trust.idle() && !p.closed {
+		p.orders.At[Backstop] = now + guardMost // this leader may be preempted too
 	}
 	p.leading, p.expected = true, 0
 	return Lead

@@ -22,7 +22,7 @@ func (t *trust) learn(a Alarm, late int64, staffed bool) {
 	switch {
 	case late >= guardLeast:
 		*t = trust{}
-	case a == Timer && staffed:
+	case a.OfRuntime() && staffed:
 		if t.timerWins = min(t.timerWins+1, busyRounds); t.busy() {
 			t.onTime = 0
 		}
