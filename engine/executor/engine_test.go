@@ -78,6 +78,16 @@ func TestUseFromABubblePanicsAndHarmsNothing(t *testing.T) {
 	kit.Must(kit.Must(executor.Do(x, time.Millisecond, nothing)).Wait(t.Context())) // the last place
 }
 
+func TestEngineFromOutsideABubblePanicsAndHarmsNothing(t *testing.T) {
+	e := kit.Engine(t, engine.Options{})
+	bubble(t, executor.Options{Engine: e, MaxPending: 1}, func(t *testing.T, x *executor.Executor) {
+		for range 2 {
+			kit.Names(t, panicOf("Do", func() { kit.Must(executor.Do(x, 0, nothing)) }), "bubble")
+		}
+		kit.Equal(t, "Stats", x.Stats(), executor.Stats{})
+	})
+}
+
 func panicOf(name string, f func()) (err error) {
 	defer func() { err = fmt.Errorf("%s: %v", name, recover()) }()
 	f()

@@ -87,9 +87,10 @@ type Executor struct {
 
 	// Deadlines are on clock, which is that of the goroutine that called New.
 	// line turns them into times, and starts at the deadline lineStart.
-	clock     clock.Clock
-	line      *timeline.Line
-	lineStart int64
+	clock      clock.Clock
+	line       *timeline.Line
+	lineStart  int64
+	engineFits atomic.Bool // the engine has been found to be on that clock too
 
 	phase    atomic.Int32 // written under stopping, read under a stripe's lock
 	stopping sync.Mutex

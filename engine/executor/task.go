@@ -40,6 +40,7 @@ type task struct {
 	// Guarded by stripe.mu.
 	state      state
 	armed      bool   // see timer.go
+	hasTimer   bool   // timer is initialised, which its first arming does
 	stale      uint32 // see timer.go
 	prev, next *task
 	due        int64     // the deadline of the next or current run, never before it was set
@@ -97,7 +98,13 @@ func (t *task) series() *series {
 func (t *task) prepare(x *Executor, options []TaskOption) (now int64, err error) {
 	now = x.enterClock()
 	t.stripe = x.localStripe()
-	job.InitOn(x.engine, x.clock, &t.timer, &t.job)
+	if !x.engineFits.Load() {
+		// This panics if Options.Engine is on the other clock. It must do so here,
+		// and not in armLocked, where the task has been counted.
+		job.InitOn(x.engine, x.clock, &t.timer, &t.job)
+		t.hasTimer = true
+		x.engineFits.Store(true)
+	}
 	return now, t.apply(options)
 }
 

@@ -35,10 +35,15 @@ const spareStale = 32
 // armLocked arms the timer of a waiting task for t.due, or leaves the task held.
 // now is a recent reading of the executor's clock.
 func (t *task) armLocked(now int64) {
-	if !t.stripe.holding {
-		t.armed = true
-		job.Arm(&t.timer, max(t.due, now), now)
+	if t.stripe.holding {
+		return
 	}
+	if x := t.stripe.executor; t.hasTimer {
+		job.Arm(&t.timer, max(t.due, now), now)
+	} else {
+		job.Start(x.engine, x.clock, &t.timer, &t.job, max(t.due, now), now)
+	}
+	t.armed, t.hasTimer = true, true
 }
 
 // disarmLocked sees to it that no earlier arming starts a run.

@@ -17,6 +17,8 @@ var (
 	InitJob func(engine, timer any, j *node.Job)
 	// InitJobOn is InitJob for a caller who lives on c and is about to arm the timer.
 	InitJobOn func(engine any, c clock.Clock, timer any, j *node.Job)
+	// StartJob is InitJobOn and Arm in one, for a zero timer.
+	StartJob func(engine any, c clock.Clock, timer any, j *node.Job, when, now int64)
 	// Arm is Reset for a caller who has read the timer's clock.
 	Arm func(timer any, when, now int64) bool
 	// Postpone is the part of ResetAt that takes no lock.

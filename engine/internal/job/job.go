@@ -20,6 +20,11 @@ func Init(e *engine.Engine, t *engine.Timer, j *Job) { inside.InitJob(e, t, j) }
 // and panics as an arming does if c is not e's.
 func InitOn(e *engine.Engine, c clock.Clock, t *engine.Timer, j *Job) { inside.InitJobOn(e, c, t, j) }
 
+// Start is InitOn and Arm in one, for a zero timer that no other goroutine uses.
+func Start(e *engine.Engine, c clock.Clock, t *engine.Timer, j *Job, when, now int64) {
+	inside.StartJob(e, c, t, j, when, now)
+}
+
 // Arm is t.Reset for the deadline when, which is not before now. It reads no clock,
 // so the caller must have read now from the timer's own.
 func Arm(t *engine.Timer, when, now int64) bool { return inside.Arm(t, when, now) }
