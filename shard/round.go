@@ -83,6 +83,8 @@ func (s *shard) collectLocked(now, horizon int64, space *scratch, t *tally) (beh
 	if s.store == nil {
 		return false
 	}
+	s.collecting.Store(true)
+	defer s.collecting.Store(false)
 	due := s.store.Collect(now, horizon, space.due[:0], dispatch.BatchSize-t.Fired)
 	s.fireLocked(due, now, space, t)
 	clear(due)

@@ -25,6 +25,10 @@ type shard struct {
 
 	_ sys.CacheLine
 
+	// collecting is a hint that a leader holds mu. That takes microseconds, so a new
+	// timer goes to the next shard meanwhile.
+	collecting atomic.Bool
+
 	mu    latch.Mutex  // guards the rest
 	store *store.Store // nil once the shard is closed
 	// need is when the shard has asked for a round. Stop leaves it as it is, so it
@@ -62,26 +66,25 @@ func (s *shard) addLocked(n *node.Node, when, span int64) (sooner bool) {
 		s.frozen++
 		return false
 	}
-	need := s.need
 	if span >= planner.ShortSpan {
 		by := s.store.AddLong(n, when)
-		if by >= need.Long {
+		if by >= s.need.Long {
 			return false
 		}
-		need.Long = by
+		s.need.Long = by
 	} else {
 		s.store.AddShort(n, when)
 		by := when
 		if span <= 0 {
 			by = planner.Now
 		}
-		if by >= need.Short {
+		if by >= s.need.Short {
 			return false
 		}
-		need.Short = by
+		s.need.Short = by
 	}
-	need.First = min(need.First, when)
-	s.publishLocked(need)
+	s.need.First = min(s.need.First, when)
+	s.publishLocked(s.need)
 	return true
 }
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/punctual/punctual/internal/clock"
 	"github.com/punctual/punctual/internal/invariant"
+	"github.com/punctual/punctual/internal/latch"
 	"github.com/punctual/punctual/internal/node"
-	"github.com/punctual/punctual/internal/sys"
 	"github.com/punctual/punctual/shard/internal/planner"
 )
 
@@ -22,12 +22,12 @@ func (g *Group) Init(n *node.Node, kind node.Kind, a node.Action) {
 // goroutine can reach. A closed group refuses a Sleep or a Context: the result is
 // then false, and n stays as it was.
 func (g *Group) Arm(n *node.Node, kind node.Kind, when, now int64) bool {
-	p := sys.Processor()
+	p := latch.Hold()
 	s := g.shardFor(p)
-	if !s.mu.TryLock() { // a leader may be collecting there, which takes microseconds
+	if s.collecting.Load() {
 		s = g.shardFor(p + 1)
-		s.mu.Lock()
 	}
+	s.mu.LockInner()
 	if s.store == nil && (kind == node.Sleep || kind == node.Context) {
 		s.mu.Unlock()
 		return false

@@ -40,17 +40,16 @@ func (m *Mutex) Lock() {
 	m.LockInner()
 }
 
-// TryLock locks m if it is free, and reports whether it did.
-func (m *Mutex) TryLock() bool {
-	hold()
-	if m.mu.TryLock() {
-		return true
+// Hold is the first half of Lock, for a caller who chooses the Mutex by the number
+// of its processor, which Hold returns. LockInner is the second half.
+func Hold() (processor uint32) {
+	if invariant.On {
+		return sys.Processor()
 	}
-	release()
-	return false
+	return sys.HoldProcessor()
 }
 
-// Unlock undoes Lock or TryLock.
+// Unlock undoes Lock.
 func (m *Mutex) Unlock() {
 	release() // first, so that sync.Mutex can yield to a waiter that has starved
 	m.mu.Unlock()

@@ -18,6 +18,7 @@ import (
 	"github.com/punctual/punctual/heap"
 	"github.com/punctual/punctual/internal/clock"
 	"github.com/punctual/punctual/internal/node"
+	"github.com/punctual/punctual/internal/sys"
 	"github.com/punctual/punctual/wheel"
 )
 
@@ -34,19 +35,23 @@ func asNode[E heapEntry | wheelEntry](e *E) *node.Node { return (*node.Node)(uns
 
 // Store is the timers of a shard.
 type Store struct {
+	_ sys.CacheLine // the stores of two shards are allocated side by side
+
 	young young
 	wheel *wheel.Wheel[node.Action] // nil in an ordered store
 	near  heap.Heap[node.Action]
 	short heap.Heap[node.Action]
 
 	scratch []*wheelEntry // for Collect; refers to nothing between calls
+
+	_ sys.CacheLine
 }
 
 // New returns an empty store. An ordered one gives out its timers in the order of
 // their deadlines, and equal ones in the order of adding. Only a heap knows that
 // order, so it keeps all its long timers in near.
 func New(ordered bool) *Store {
-	s := &Store{young: young{least: clock.Never}}
+	s := &Store{young: young{cells: make([]*node.Node, 0, firstCells), least: clock.Never}}
 	if !ordered {
 		s.wheel = new(wheel.Wheel[node.Action])
 	}
@@ -63,10 +68,14 @@ func (s *Store) AddLong(n *node.Node, when int64) (by int64) {
 		s.near.Push(asHeapEntry(n), when)
 		return when
 	}
-	if oldest := s.young.add(n, when); oldest != nil {
-		return min(s.age(oldest), s.young.next())
+	by = clock.Never
+	if s.young.full() {
+		if oldest := s.young.shift(); oldest != nil {
+			by = s.age(oldest)
+		}
 	}
-	return s.young.next()
+	s.young.add(n, when)
+	return min(by, s.young.next())
 }
 
 // age files a timer that has left young in the wheel.

@@ -11,6 +11,8 @@ const (
 	// youngCells is how many armings a timer may stay unsorted for. More would
 	// spare more timeouts the wheel, at 8 bytes each for a shard that is in use.
 	youngCells = 8192
+	// firstCells is the size that the ring starts at: whole cache lines of its own.
+	firstCells = 64
 	// agingStep is the most timers that one Collect moves to the wheel. It trades
 	// how long the shard is locked against the number of calls.
 	agingStep = 256
@@ -28,11 +30,10 @@ type young struct {
 	least      int64 // no deadline here is earlier; removal may leave it too low
 }
 
-// add puts n in. If the ring was full it returns the timer that n replaced, if any.
-func (y *young) add(n *node.Node, when int64) (oldest *node.Node) {
-	if y.head-y.tail == youngCells {
-		oldest = y.shift()
-	}
+func (y *young) full() bool { return y.head-y.tail == youngCells }
+
+// add puts n in. The ring must not be full.
+func (y *young) add(n *node.Node, when int64) {
 	i := y.head % youngCells
 	if int(i) == len(y.cells) {
 		y.cells = append(y.cells, nil)
@@ -41,7 +42,6 @@ func (y *young) add(n *node.Node, when int64) (oldest *node.Node) {
 	y.head++
 	y.len++
 	y.least = min(y.least, when)
-	return oldest
 }
 
 // shift gives up the oldest cell, and returns its timer, or nil if that has left.
