@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/punctual/punctual/internal/clock"
@@ -47,17 +49,34 @@ func (e *Engine) withDeadline(parent context.Context, now, at time.Time, cause e
 	if own, _ := ctx.Deadline(); g == nil || own != at || ctx.Err() != nil {
 		return ctx, cancel
 	}
-	wakeUp := new(node.Node)
-	if !g.Arm(wakeUp, node.Context, c.At(at), c.At(now)) {
+	w := wakeUps.Get().(*wakeUp)
+	use := w.uses.Load()
+	if !g.Arm(&w.node, node.Context, c.At(at), c.At(now)) {
 		return ctx, cancel
 	}
 	return ctx, func() {
-		expired := ctx.Err() == context.DeadlineExceeded //nolint:errorlint // Err never wraps it
-		cancel()
-		if expired {
-			shard.Expire(wakeUp)
-		} else {
-			shard.Stop(wakeUp)
+		if w.uses.CompareAndSwap(use, use+1) {
+			w.release(ctx)
 		}
+		cancel()
 	}
+}
+
+// wakeUp is the engine's timer of a context. It does not refer to the context, which
+// is therefore collected as soon as a standard one would be.
+type wakeUp struct {
+	node node.Node
+	uses atomic.Uint64 // how often it was released; a second call of cancel must not do that again
+}
+
+// wakeUps holds idle ones. Allocating one for each context cost a tenth of the call.
+var wakeUps = sync.Pool{New: func() any { return new(wakeUp) }}
+
+func (w *wakeUp) release(ctx context.Context) {
+	if ctx.Err() == context.DeadlineExceeded { //nolint:errorlint // Err never wraps it
+		shard.Expire(&w.node)
+	} else {
+		shard.Stop(&w.node)
+	}
+	wakeUps.Put(w)
 }

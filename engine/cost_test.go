@@ -38,8 +38,8 @@ func TestHotPathAllocations(t *testing.T) {
 			{"Stop", 0, func() { timer.Stop(); timer.Reset(time.Hour) }},
 			{"channel", 0, func() { channel.Reset(time.Hour); channel.Reset(0); <-channel.C }},
 			{"tickers", 0, func() { ticker.Reset(time.Hour); heartbeat.Reset(time.Hour) }},
-			{"WithTimeout", 6, func() { _, cancel := e.WithTimeout(context.Background(), time.Hour); cancel() }},
-			{"WithTimeout under a parent", 6, func() { _, cancel := e.WithTimeout(t.Context(), time.Hour); cancel() }},
+			{"WithTimeout", 5, func() { _, cancel := e.WithTimeout(context.Background(), time.Hour); cancel() }},
+			{"WithTimeout under a parent", 5, func() { _, cancel := e.WithTimeout(t.Context(), time.Hour); cancel() }},
 		} {
 			if got := testing.AllocsPerRun(1000, c.f); got > c.want {
 				t.Errorf("%s allocates %v times, want %v", c.name, got, c.want)

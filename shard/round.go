@@ -67,7 +67,8 @@ func (s *shard) lead() {
 	space, now := scratches.Get().(*scratch), g.clock.Now()
 	s.mu.Lock()
 	behind := s.collectLocked(now, now, space, &t)
-	s.unlock(!behind)
+	s.mu.Unlock()
+	s.hastenIf(!behind)
 	scratches.Put(space)
 	if behind {
 		s.startLeader()

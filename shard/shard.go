@@ -60,7 +60,7 @@ func (s *shard) publishLocked(need planner.Need) {
 
 // addLocked files a timer whose deadline has been set to when. span is how long it
 // was armed for, or its period. If the result is true the shard needs a round sooner
-// than before, and the caller must tell the waker once it has unlocked.
+// than before, and the caller must pass that to hastenIf.
 func (s *shard) addLocked(n *node.Node, when, span int64) (sooner bool) {
 	if s.store == nil {
 		s.frozen++
@@ -88,24 +88,11 @@ func (s *shard) addLocked(n *node.Node, when, span int64) (sooner bool) {
 	return true
 }
 
-// unlock ends a hold of the lock in which addLocked returned sooner.
-func (s *shard) unlock(sooner bool) {
-	s.mu.Unlock()
+// hastenIf tells the waker, after the lock is released, that the shard needs a round sooner.
+func (s *shard) hastenIf(sooner bool) {
 	if sooner {
 		s.group.waker.hasten(s)
 	}
-}
-
-// removeLocked makes a pending timer idle.
-func (s *shard) removeLocked(n *node.Node) {
-	switch {
-	case s.store == nil:
-		s.frozen--
-	case !s.store.Remove(n):
-		s.mu.Unlock()
-		panic("engine: a pending Timer was copied or moved")
-	}
-	n.Claim()
 }
 
 func (s *shard) addTo(st *dispatch.Stats) {

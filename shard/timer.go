@@ -33,7 +33,9 @@ func (g *Group) Arm(n *node.Node, kind node.Kind, when, now int64) bool {
 		return false
 	}
 	n.Prepare(s.tag.With(kind), when)
-	s.unlock(s.addLocked(n, when, when-now))
+	sooner := s.addLocked(n, when, when-now)
+	s.mu.Unlock()
+	s.hastenIf(sooner)
 	return true
 }
 
@@ -57,10 +59,16 @@ func (s *shard) cancelLocked(n *node.Node, kind node.Kind) bool {
 	if kind == node.Ticker {
 		discard(node.Pointer[node.Tick](n.Value).Chan())
 	}
-	if n.Deadline() == 0 {
+	switch {
+	case n.Deadline() == 0:
 		return kind == node.Chan && discard(n.Value.Chan())
+	case s.store == nil:
+		s.frozen--
+	case !s.store.Remove(n):
+		s.mu.Unlock()
+		panic("engine: a pending Timer was copied or moved")
 	}
-	s.removeLocked(n)
+	n.Claim()
 	return true
 }
 
@@ -91,8 +99,7 @@ func Stop(n *node.Node) bool {
 func Expire(n *node.Node) {
 	now := n.Tag().Clock().Now()
 	s, _ := lock(n)
-	if when := n.Deadline(); when != 0 {
-		s.removeLocked(n)
+	if when := n.Deadline(); s.cancelLocked(n, node.Context) {
 		s.fired++
 		s.lateness.Record(max(now-when, 0))
 	}
@@ -127,7 +134,9 @@ func Reset(n *node.Node, when, span int64) bool {
 		return replaced
 	}
 	n.SetDeadline(when)
-	s.unlock(s.addLocked(n, when, span))
+	sooner := s.addLocked(n, when, span)
+	s.mu.Unlock()
+	s.hastenIf(sooner)
 	return replaced
 }
 
@@ -142,16 +151,16 @@ func ResetTicker(n *node.Node, period time.Duration, now int64) {
 		n.SetDeadline(when)
 		sooner = s.addLocked(n, when, int64(period))
 	}
-	s.unlock(sooner)
+	s.mu.Unlock()
+	s.hastenIf(sooner)
 }
 
-// DropTicker stops a ticker whose channel is unreachable. It does not touch the
-// channel, which may belong to a bubble.
+// DropTicker stops a ticker whose channel is unreachable. It detaches the channel
+// first, because that may belong to a bubble and must not be touched from outside.
 func DropTicker(n *node.Node) {
 	s, _ := lock(n)
 	node.Pointer[node.Tick](n.Value).Detach()
-	if n.Deadline() != 0 {
-		s.removeLocked(n)
+	if s.cancelLocked(n, node.Ticker) {
 		s.stopped++
 	}
 	s.mu.Unlock()

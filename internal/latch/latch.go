@@ -37,7 +37,9 @@ func release() {
 // Lock locks m.
 func (m *Mutex) Lock() {
 	hold()
-	m.LockInner()
+	if !m.mu.TryLock() {
+		m.await()
+	}
 }
 
 // Hold is the first half of Lock, for a caller who chooses the Mutex by the number

@@ -83,8 +83,11 @@ func (s *Store) age(n *node.Node) (by int64) { return s.wheel.Add(asWheelEntry(n
 
 // Remove takes a timer out, and reports whether it was in.
 func (s *Store) Remove(n *node.Node) bool {
-	return s.young.remove(n) ||
-		s.wheel != nil && s.wheel.Remove(asWheelEntry(n)) ||
+	if s.young.holds(n) {
+		s.young.remove(n)
+		return true
+	}
+	return s.wheel != nil && s.wheel.Remove(asWheelEntry(n)) ||
 		s.short.Remove(asHeapEntry(n)) ||
 		s.near.Remove(asHeapEntry(n))
 }

@@ -56,19 +56,21 @@ func (y *young) shift() *node.Node {
 	return n
 }
 
-// remove takes n out, and reports whether it was in.
-func (y *young) remove(n *node.Node) bool {
+// holds reports whether n is in the ring.
+func (y *young) holds(n *node.Node) bool {
+	i := uint(*n.Pos() - 1)
+	return i < uint(len(y.cells)) && y.cells[i] == n
+}
+
+// remove takes out a timer that the ring holds.
+func (y *young) remove(n *node.Node) {
 	i := *n.Pos() - 1
-	if uint(i) >= uint(len(y.cells)) || y.cells[i] != n {
-		return false
-	}
 	y.cells[i], *n.Pos() = nil, 0
 	if y.len--; y.len == 0 {
 		y.restart()
 	} else if i == (y.head-1)%youngCells {
 		y.head-- // a timer that is stopped and armed in a loop keeps to one cell
 	}
-	return true
 }
 
 // restart resets a ring that has become empty.
