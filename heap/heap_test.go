@@ -3,6 +3,7 @@ package heap_test
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
@@ -107,4 +108,36 @@ func TestMemoryReturns(t *testing.T) {
 		t.Errorf("a heap of %d entry keeps %d bytes", h.Len(), kept)
 	}
 	runtime.KeepAlive(&h)
+}
+
+func TestAllYieldsOnlyPresentEntriesWhileTheHeapChanges(t *testing.T) {
+	for seed := range uint64(6) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		var h heap.Heap[int]
+		entries := make([]heap.Entry[int], 10_000) // enough for the array to shrink as it empties
+		push := func() {
+			e := &entries[r.IntN(len(entries))]
+			e.Value = r.IntN(1000)
+			h.Push(e, int64(e.Value))
+		}
+		for range 2 * len(entries) {
+			push()
+		}
+		steps := 0
+		for e, at := range h.All() {
+			if steps++; !h.Contains(e) || at != int64(e.Value) || steps > len(entries) {
+				t.Fatalf("seed %d, step %d: in the heap: %v; at %d, filed at %d", seed, steps, h.Contains(e), at, e.Value)
+			}
+			push()
+			for range seed * seed {
+				h.Pop()
+			}
+			if steps%2 == 0 {
+				h.Remove(e)
+			}
+		}
+		if steps < 100 {
+			t.Errorf("seed %d: only %d steps", seed, steps)
+		}
+	}
 }

@@ -100,10 +100,14 @@ func TestAgainstSortedSlice(t *testing.T) {
 				if w.Len() != len(want) || ok != (len(want) > 0) {
 					t.Fatalf("Len = %d, Next is %v; want %d entries", w.Len(), ok, len(want))
 				}
+				earliest, some := w.Earliest()
+				if some != ok || earliest < next {
+					t.Fatalf("Earliest = %d, %v; but Next = %d, %v", earliest, some, next, ok)
+				}
 				seen := 0
 				for e := range w.All() {
-					if seen++; deadline[e] < next {
-						t.Fatalf("Next = %d, after the deadline %d", next, deadline[e])
+					if seen++; deadline[e] < earliest {
+						t.Fatalf("Earliest = %d, after the deadline %d", earliest, deadline[e])
 					}
 				}
 				if seen != len(want) {
@@ -237,4 +241,46 @@ func TestMemoryReturns(t *testing.T) {
 	}
 	runtime.KeepAlive(w)
 	runtime.KeepAlive(entries)
+}
+
+func TestEarliestLeavesOutTheRefiling(t *testing.T) {
+	w := new(Wheel[int])
+	if at, ok := w.Earliest(); ok || at != math.MaxInt64 {
+		t.Errorf("Earliest of an empty wheel = %d, %v", at, ok)
+	}
+	const first = 1<<40 + 12345
+	for i := range int64(crowd) {
+		w.Add(new(Entry[int]), first+i)
+	}
+	next, _ := w.Next()
+	if at, ok := w.Earliest(); !ok || at != first || next >= first {
+		t.Errorf("Earliest = %d, %v and Next = %d; want %d and sooner", at, ok, next, int64(first))
+	}
+}
+
+func TestAllYieldsOnlyPresentEntriesWhileTheWheelChanges(t *testing.T) {
+	for seed := range uint64(6) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		w, now := new(Wheel[int]), int64(0)
+		entries := make([]Entry[int], 2*spares*pageSize) // enough for pages to be freed as it empties
+		file := func(e *Entry[int]) { w.Add(e, now+r.Int64N(1<<32)) }
+		for i := range entries {
+			file(&entries[i])
+		}
+		steps := 0
+		for e := range w.All() {
+			if p, _ := w.store.find(e); p == nil || steps > 4*len(entries) {
+				t.Fatalf("seed %d, step %d: in the wheel: %v", seed, steps, p != nil)
+			}
+			if steps++; steps%2 == 0 {
+				w.Remove(e)
+			}
+			file(&entries[r.IntN(len(entries))])
+			now += int64(seed) << 20
+			drain(t, w, now, 100)
+		}
+		if steps < 100 {
+			t.Errorf("seed %d: only %d steps", seed, steps)
+		}
+	}
 }

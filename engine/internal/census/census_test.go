@@ -1,0 +1,133 @@
+package census_test
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/census"
+	"github.com/punctual/punctual/engine/internal/testkit"
+)
+
+func expire() {}
+func ping()   {}
+
+//go:noinline
+func makeTicker(e *engine.Engine, d time.Duration) *engine.Ticker { return e.NewTicker(d) }
+
+//go:noinline
+func makeDefaultTicker() *engine.Ticker { return engine.NewTicker(time.Hour) }
+
+// origin names a group by its kind and its function.
+func origin(g census.Group) string {
+	if g.Func == 0 {
+		return g.Kind.String()
+	}
+	return g.Kind.String() + " " + path.Ext(runtime.FuncForPC(g.Func).Name())[1:]
+}
+
+func counts(e *engine.Engine) map[string]int {
+	all := map[string]int{}
+	for _, g := range census.Pending(e) {
+		all[origin(g)] += g.Count
+	}
+	return all
+}
+
+func TestPendingGroupsTimersByOrigin(t *testing.T) {
+	for _, o := range []engine.Options{{Shards: 3}, {Shards: 1, Workers: 1}} {
+		testkit.Bubble(t, func(t *testing.T) {
+			e := testkit.Engine(t, o)
+			for i := range time.Duration(20_000) { // enough to reach the wheel
+				e.AfterFunc(time.Hour-i*time.Millisecond, expire)
+			}
+			e.AfterFunc(time.Microsecond, expire).Stop()
+			e.AfterFunc(time.Second, ping).Reset(3 * time.Second)
+			e.Every(4*time.Second, ping)
+			e.NewTimer(time.Microsecond)
+			defer makeTicker(e, 5*time.Second).Stop()
+			defer makeTicker(e, 6*time.Second).Stop()
+			ctx, cancel := e.WithTimeout(context.Background(), 8*time.Second)
+			defer cancel()
+			go func() { testkit.Equal(t, "SleepUntil", e.SleepUntil(ctx, testkit.At(7*time.Second)), context.Canceled) }()
+			testkit.Sleep(0)
+
+			got := map[string]string{}
+			for _, g := range census.Pending(e) {
+				got[origin(g)] += fmt.Sprint(g.Count, " from ", testkit.Elapsed(g.Next))
+			}
+			testkit.Equal(t, "groups", got, map[string]string{
+				"callback expire": "20000 from 59m40.001s", "callback ping": "2 from 3s", "channel": "1 from 1µs",
+				"ticker makeTicker": "2 from 5s", "sleep": "1 from 7s", "context": "1 from 8s",
+			})
+			cancel()
+			testkit.Sleep(0)
+			testkit.Equal(t, "Close", e.Close(), nil)
+			testkit.Equal(t, "groups of a closed engine", len(census.Pending(e)), 0)
+		})
+	}
+}
+
+func TestTickerOfThePackageFunctionGoesByItsMaker(t *testing.T) {
+	defer makeDefaultTicker().Stop()
+	testkit.Equal(t, "groups", counts(engine.Default()), map[string]int{"ticker makeDefaultTicker": 1})
+}
+
+func TestPendingWhileTimersComeAndGoAndTheEngineCloses(t *testing.T) {
+	e := testkit.Engine(t, engine.Options{Shards: 2})
+	var wg sync.WaitGroup
+	for range 2 {
+		wg.Go(func() {
+			timers := make([]*engine.Timer, 12_000)
+			for range 3 {
+				for i := range timers {
+					timers[i] = e.AfterFunc(time.Duration(i)*time.Duration(i)*time.Microsecond, expire)
+				}
+				for _, tm := range timers {
+					tm.Stop()
+				}
+			}
+			for range timers {
+				e.AfterFunc(time.Hour, expire)
+			}
+		})
+	}
+	closed := make(chan error, 1)
+	go func() { wg.Wait(); closed <- e.Close() }()
+	for len(closed) == 0 {
+		for _, g := range census.Pending(e) {
+			if origin(g) != "callback expire" || g.Count < 1 {
+				t.Fatalf("a group of %d from %s", g.Count, origin(g))
+			}
+		}
+		runtime.Gosched()
+	}
+	testkit.Equal(t, "Close", <-closed, nil)
+}
+
+func TestSlowCallbacksAreTheLast32NewestFirst(t *testing.T) {
+	for _, o := range []engine.Options{{}, {Workers: 1}} {
+		testkit.Bubble(t, func(t *testing.T) {
+			e := testkit.Engine(t, o)
+			var want []census.Slow
+			for i := range time.Duration(40) {
+				took := time.Millisecond + i // the first is just not slow
+				slow := func() { time.Sleep(took) }
+				if i > 0 {
+					want = append([]census.Slow{{Func: reflect.ValueOf(slow).Pointer(), At: time.Now().Add(time.Second), Took: took}}, want...)
+				}
+				heartbeat := e.Every(time.Second, []func(){slow, ping}[i%2])
+				e.AfterFunc(time.Second, []func(){ping, slow}[i%2])
+				testkit.Sleep(time.Second + time.Second/2)
+				heartbeat.Stop()
+				testkit.Equal(t, "slow callbacks", fmt.Sprint(census.SlowCallbacks(e)), fmt.Sprint(want[:min(len(want), 32)]))
+			}
+		})
+	}
+}

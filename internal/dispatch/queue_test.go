@@ -1,0 +1,98 @@
+package dispatch
+
+import (
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/punctual/punctual/internal/clock"
+	"github.com/punctual/punctual/internal/config"
+	"github.com/punctual/punctual/internal/latch"
+	"github.com/punctual/punctual/internal/node"
+)
+
+// inBubble runs f on a queue with so many fixed workers, or an elastic one for 0,
+// and then checks that its crew leaves and cleans up once.
+func inBubble(t *testing.T, workers int, f func(*testing.T, *Queue)) {
+	synctest.Test(t, func(t *testing.T) {
+		cleanUps := 0
+		crew, newPool := NewCrew(nil, func() { cleanUps++ }), NewFixed
+		if workers == 0 {
+			newPool = NewElastic
+		}
+		q := newPool(crew, &config.Config{Clock: clock.Virtual, Shards: 2, Workers: workers})
+		f(t, q)
+		q.Close()
+		crew.Leave()
+		if <-crew.Gone(); cleanUps != 1 || statsOf(q).Workers != 0 {
+			t.Errorf("%d clean-ups, and %d workers left", cleanUps, statsOf(q).Workers)
+		}
+	})
+}
+
+func statsOf(q *Queue) (s Stats) {
+	q.AddTo(&s)
+	return s
+}
+
+// post queues n calls of f, as a shard does.
+func post(q *Queue, n int, f func()) {
+	tasks := make([]Task, n)
+	for i := range tasks {
+		tasks[i] = Task{Action: node.FuncAction(f), Deadline: q.clock.Now()}
+	}
+	var shard latch.Mutex
+	shard.Lock()
+	q.Post(tasks)
+	shard.Unlock()
+}
+
+func TestPostedTasksWaitForACallAndThenRunOnce(t *testing.T) {
+	for _, workers := range []int{0, 1, 3} {
+		for _, call := range []func(*Queue){(*Queue).Summon, (*Queue).Work} {
+			inBubble(t, workers, func(t *testing.T, q *Queue) {
+				var ran atomic.Int64
+				total := 0
+				for _, n := range []int{1, BatchSize - 1, BatchSize, 20*BatchSize + 1, 2} {
+					synctest.Wait()
+					post(q, n, func() { ran.Add(1) })
+					if synctest.Wait(); statsOf(q).Backlog != n {
+						t.Errorf("Backlog is %d after posting %d", statsOf(q).Backlog, n)
+					}
+					call(q)
+					synctest.Wait()
+					if total += n; ran.Load() != int64(total) || statsOf(q).Backlog != 0 {
+						t.Errorf("%d workers ran %d of %d", workers, ran.Load(), total)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestServeLeavesTheRestOfItsBatchToSummon(t *testing.T) {
+	inBubble(t, 0, func(t *testing.T, q *Queue) {
+		wait := make(chan struct{})
+		defer synctest.Wait()
+		defer close(wait)
+		post(q, 5, func() { <-wait })
+		go q.Serve()
+		if synctest.Wait(); statsOf(q).Workers != 1 || statsOf(q).Backlog != 4 {
+			t.Errorf("behind a blocked Serve: %+v", statsOf(q))
+		}
+		q.Summon()
+		if synctest.Wait(); statsOf(q).Workers != 5 || statsOf(q).Backlog != 0 {
+			t.Errorf("after Summon: %+v", statsOf(q))
+		}
+	})
+}
+
+func TestServeCallsWorkersForOtherBatches(t *testing.T) {
+	inBubble(t, 0, func(t *testing.T, q *Queue) {
+		post(q, 3*BatchSize, func() {})
+		q.Serve()
+		if synctest.Wait(); statsOf(q).Backlog != 0 {
+			t.Errorf("%d tasks are stranded", statsOf(q).Backlog)
+		}
+	})
+}
