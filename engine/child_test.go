@@ -42,13 +42,25 @@ func adopt(t *testing.T, output []byte, err error) {
 	}
 }
 
-// isolated runs f in a process of its own.
-func isolated(t *testing.T, f func()) {
+// isolated runs f in a process of its own, whose environment also has env.
+func isolated(t *testing.T, f func(), env ...string) {
 	t.Helper()
 	if inChild(t) {
 		f()
 		return
 	}
-	output, err := child(t).CombinedOutput()
+	cmd := child(t)
+	cmd.Env = append(cmd.Env, env...)
+	output, err := cmd.CombinedOutput()
 	adopt(t, output, err)
+}
+
+// isolatedInParallel is isolated for a test that mostly waits. In the child it is
+// not parallel, since goleak would report the parent test that waits for it.
+func isolatedInParallel(t *testing.T, f func()) {
+	t.Helper()
+	if !inChild(t) {
+		t.Parallel()
+	}
+	isolated(t, f)
 }

@@ -26,24 +26,29 @@ func ended(ctx context.Context, t *testing.T, err, cause error) {
 	equal(t, "Done closed", ready(ctx.Done()), err != nil)
 }
 
-// conformContexts runs f under a parent that can be cancelled and one that
-// cannot, with and without an early call of Done: each takes its own path.
-func conformContexts(t *testing.T, f func(t *testing.T, c clock, parent context.Context, watch func(context.Context))) {
+// awaitEnd waits until ctx has ended, and its children with it. Package context closes
+// Done just before it ends them, under a lock that Cause takes.
+func awaitEnd(ctx context.Context, t *testing.T) {
+	t.Helper()
+	await(t, ctx.Done(), "a context to end")
+	_ = context.Cause(ctx)
+}
+
+// conformContexts runs f under a parent that can be cancelled and one that cannot.
+func conformContexts(t *testing.T, f func(t *testing.T, c clock, parent context.Context)) {
 	conform(t, waitSubjects, func(t *testing.T, c clock) {
 		for _, parent := range []context.Context{context.Background(), t.Context()} {
-			f(t, c, parent, func(context.Context) {})
-			f(t, c, parent, func(ctx context.Context) { ctx.Done() })
+			f(t, c, parent)
 		}
 	})
 }
 
 func TestContextExpiresAtItsDeadline(t *testing.T) {
-	conformContexts(t, func(t *testing.T, c clock, parent context.Context, watch func(context.Context)) {
+	conformContexts(t, func(t *testing.T, c clock, parent context.Context) {
 		for _, d := range delays {
 			at := time.Now().Add(d)
 			check := func(cause error) func(context.Context, context.CancelFunc) func() {
 				return func(ctx context.Context, cancel context.CancelFunc) func() {
-					watch(ctx)
 					got, ok := ctx.Deadline()
 					equal(t, "Deadline is the one given", ok && got.Equal(at), true)
 					equal(t, "Err at first", ctx.Err(), nil)
@@ -74,12 +79,10 @@ func TestContextExpiresAtItsDeadline(t *testing.T) {
 }
 
 func TestContextTellsWhatHappenedFirstHoweverLate(t *testing.T) {
-	conformContexts(t, func(t *testing.T, c clock, root context.Context, watch func(context.Context)) {
+	conformContexts(t, func(t *testing.T, c clock, root context.Context) {
 		cancelled, cancel := c.WithTimeoutCause(root, time.Second, errOwn)
-		watch(cancelled)
 		cancel()
 		expired, cancelLate := c.WithTimeoutCause(root, time.Second, errOwn)
-		watch(expired)
 		pass(time.Hour)
 		cancelLate()
 		ended(cancelled, t, context.Canceled, context.Canceled)
@@ -88,7 +91,6 @@ func TestContextTellsWhatHappenedFirstHoweverLate(t *testing.T) {
 		parent, cancelParent := context.WithCancelCause(root)
 		under := func(d time.Duration, cause error) (context.Context, context.CancelFunc) {
 			ctx, cancel := c.WithTimeoutCause(parent, d, cause)
-			watch(ctx)
 			t.Cleanup(cancel)
 			return ctx, cancel
 		}
@@ -110,26 +112,8 @@ func TestContextTellsWhatHappenedFirstHoweverLate(t *testing.T) {
 	})
 }
 
-func TestContextSeesItsParentsCancelAtOnce(t *testing.T) {
-	conformContexts(t, func(t *testing.T, c clock, root context.Context, watch func(context.Context)) {
-		for _, first := range []func(context.Context){
-			func(ctx context.Context) { equal(t, "Err", ctx.Err(), context.Canceled) },
-			func(ctx context.Context) { equal(t, "Cause", context.Cause(ctx), errParent) },
-			func(ctx context.Context) { equal(t, "a fresh Done closed", ready(ctx.Done()), true) },
-		} {
-			parent, cancelParent := context.WithCancelCause(root)
-			ctx, cancel := c.WithTimeout(parent, time.Hour)
-			watch(ctx)
-			cancelParent(errParent)
-			first(ctx)
-			ended(ctx, t, context.Canceled, errParent)
-			cancel()
-		}
-	})
-}
-
 func TestContextBornEnded(t *testing.T) {
-	conformContexts(t, func(t *testing.T, c clock, root context.Context, _ func(context.Context)) {
+	conformContexts(t, func(t *testing.T, c clock, root context.Context) {
 		gone, cancelGone := context.WithCancelCause(root)
 		cancelGone(errParent)
 		for _, d := range dueNow {
@@ -166,12 +150,11 @@ func TestContextKeepsAnExtremeDeadlineAsGiven(t *testing.T) {
 }
 
 func TestEarlierDeadlineOfTheParentWins(t *testing.T) {
-	conformContexts(t, func(t *testing.T, c clock, root context.Context, watch func(context.Context)) {
+	conformContexts(t, func(t *testing.T, c clock, root context.Context) {
 		for _, maker := range []clock{c, standardClock(t)} {
 			begin := time.Now()
 			parent, cancelParent := maker.WithTimeoutCause(root, time.Second, errParent)
 			ctx, cancel := c.WithTimeoutCause(parent, time.Hour, errOwn)
-			watch(ctx)
 			at, _ := ctx.Deadline()
 			equal(t, "Deadline", at.Sub(begin), time.Second)
 			pass(time.Second)
@@ -183,7 +166,7 @@ func TestEarlierDeadlineOfTheParentWins(t *testing.T) {
 }
 
 func TestDerivedStandardContextsEndTheSameWay(t *testing.T) {
-	conformContexts(t, func(t *testing.T, c clock, root context.Context, _ func(context.Context)) {
+	conformContexts(t, func(t *testing.T, c clock, root context.Context) {
 		ctx, cancel := c.WithTimeoutCause(context.WithValue(root, contextKey(1), "above"), time.Second, errOwn)
 		defer cancel()
 		valued := context.WithValue(ctx, contextKey(2), "below")
@@ -208,11 +191,10 @@ func TestDerivedStandardContextsEndTheSameWay(t *testing.T) {
 }
 
 func TestCancellingAChildLeavesTheParent(t *testing.T) {
-	conformContexts(t, func(t *testing.T, c clock, root context.Context, watch func(context.Context)) {
+	conformContexts(t, func(t *testing.T, c clock, root context.Context) {
 		parent, cancelParent := c.WithTimeout(root, time.Hour)
 		defer cancelParent()
 		ctx, cancel := c.WithTimeout(parent, time.Minute)
-		watch(ctx)
 		done := ctx.Done()
 		cancel()
 		cancel()

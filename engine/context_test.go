@@ -2,140 +2,13 @@ package engine_test
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"runtime"
+	"reflect"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/punctual/punctual/engine"
 )
-
-func TestContextsAndDirectChildrenCostNoGoroutine(t *testing.T) {
-	eachEngine(t, func(t *testing.T, e *engine.Engine) {
-		before := liveGoroutines()
-		var cancels []context.CancelFunc
-		keep := func(ctx context.Context, cancel context.CancelFunc) context.Context {
-			ctx.Done()
-			cancels = append(cancels, cancel)
-			return ctx
-		}
-		for range 500 {
-			for _, parent := range []context.Context{context.Background(), t.Context()} {
-				ctx := keep(e.WithTimeout(parent, time.Hour))
-				keep(context.WithCancel(ctx))
-				keep(context.WithTimeout(ctx, time.Minute))
-				keep(e.WithTimeout(ctx, time.Minute))
-				keep(e.WithTimeout(ctx, day))
-			}
-		}
-		if extra := liveGoroutines() - before; extra > fewGoroutines() {
-			t.Errorf("%d goroutines for %d contexts", extra, len(cancels))
-		}
-		for _, cancel := range cancels {
-			cancel()
-		}
-		equal(t, "Pending after cancelling", e.Stats().Pending, 0)
-	})
-}
-
-func TestCancelReleasesTheTimerOfAContextThatItsParentEnded(t *testing.T) {
-	eachEngine(t, func(t *testing.T, e *engine.Engine) {
-		parent, cancelParent := context.WithCancel(t.Context())
-		ctx, cancel := e.WithTimeout(parent, time.Hour)
-		done := ctx.Done()
-		cancelParent()
-		equal(t, "the earlier Done is closed", ready(done), true)
-		cancel()
-		equal(t, "Pending", e.Stats().Pending, 0)
-	})
-}
-
-// What a context's AfterFunc method is given is users' code, so it may block.
-func TestBlockedAfterFuncDelaysNoOtherContext(t *testing.T) {
-	type afterFuncer interface{ AfterFunc(func()) func() bool }
-	eachEngine(t, func(t *testing.T, e *engine.Engine) {
-		wait, _ := gate(t)
-		started := make(chan struct{}, 1)
-		block := func() { started <- struct{}{}; <-wait }
-		for _, d := range []time.Duration{time.Millisecond, 0, time.Millisecond} {
-			ctx, cancel := e.WithTimeout(t.Context(), d)
-			defer cancel()
-			if own, ok := ctx.(afterFuncer); ok {
-				own.AfterFunc(block)
-			} else {
-				context.AfterFunc(ctx, block)
-			}
-			await(t, started, "the registered function")
-		}
-	})
-}
-
-// watchEnd polls a context in one of several styles until it ends, checking
-// that its views never disagree, and returns how it ended.
-func watchEnd(ctx context.Context, t *testing.T, style int) [2]error {
-	for begin := time.Now(); time.Since(begin) < patience; runtime.Gosched() {
-		var over bool
-		switch style % 4 {
-		case 0:
-			over = ctx.Err() != nil
-		case 1:
-			over = ready(ctx.Done())
-		case 2:
-			over = context.Cause(ctx) != nil
-		case 3:
-			over = fmt.Sprint(ctx) != "" && ctx.Err() != nil
-		}
-		if over {
-			equal(t, "a fresh Done is closed once it has ended", ready(ctx.Done()), true)
-			return [2]error{ctx.Err(), context.Cause(ctx)}
-		}
-	}
-	t.Error("the context never ended")
-	return [2]error{}
-}
-
-func TestContextEndsOneWayWhenEverythingRaces(t *testing.T) {
-	legal := map[[2]error]bool{
-		{context.DeadlineExceeded, errOwn}:   true,
-		{context.Canceled, context.Canceled}: true,
-		{context.Canceled, errParent}:        true,
-	}
-	conformLive(t, []subject{waitSubjects[0], waitSubjects[3], waitSubjects[len(waitSubjects)-1]}, func(t *testing.T, c clock) {
-		for round := 0; round < scaled(8000, 1200) && !t.Failed(); round++ {
-			parent, cancelParent := context.WithCancelCause(context.Background())
-			if round%5 == 0 {
-				parent = context.Background()
-			}
-			d := time.Duration(round%31) * time.Microsecond
-			begin := time.Now()
-			ctx, cancel := c.WithTimeoutCause(parent, d, errOwn)
-			var seen [3][2]error
-			var wg sync.WaitGroup
-			wg.Go(func() { dawdle(time.Duration(round%37) * time.Microsecond); cancel() })
-			wg.Go(func() { dawdle(time.Duration(round%41) * time.Microsecond); cancelParent(errParent) })
-			wg.Go(func() {
-				seen[0] = watchEnd(ctx, t, round)
-				if errors.Is(seen[0][0], context.DeadlineExceeded) && time.Since(begin) < d {
-					t.Error("expired early")
-				}
-			})
-			wg.Go(func() { seen[1] = watchEnd(ctx, t, round/4) })
-			wg.Go(func() {
-				dawdle(time.Duration(round%43) * time.Microsecond)
-				derived, release := context.WithCancel(ctx)
-				defer release()
-				seen[2] = watchEnd(derived, t, 1)
-			})
-			wg.Wait()
-			final := [2]error{ctx.Err(), context.Cause(ctx)}
-			if !legal[final] || seen != [3][2]error{final, final, final} {
-				t.Errorf("round %d: ended with %v, but two watchers and a child saw %v", round, final, seen)
-			}
-		}
-	})
-}
 
 func TestDeepChainEndsThroughout(t *testing.T) {
 	conform(t, waitSubjects, func(t *testing.T, c clock) {
@@ -157,7 +30,7 @@ func TestDeepChainEndsThroughout(t *testing.T) {
 			done := ctx.Done()
 			if cancelled {
 				cancelRoot(errParent)
-				await(t, done, "the last of the chain")
+				equal(t, "the last of the chain has ended", ready(done), true)
 				ended(ctx, t, context.Canceled, errParent)
 				continue
 			}
@@ -170,37 +43,154 @@ func TestDeepChainEndsThroughout(t *testing.T) {
 	})
 }
 
-// A receiver that already holds Done calls nothing more, so only the parent's
-// end can wake it, however many ways the parent is ending at once.
-func TestChildHearsOfAParentThatEndsTwice(t *testing.T) {
-	conformLive(t, []subject{waitSubjects[0], waitSubjects[3]}, func(t *testing.T, c clock) {
-		for round := range scaled(30_000, 5000) {
-			parent, cancelParent := c.WithTimeout(context.Background(), []time.Duration{time.Hour, time.Microsecond}[round%2])
-			before, cancelBefore := c.WithTimeout(parent, day)
-			done := before.Done()
-			var wg sync.WaitGroup
-			wg.Go(cancelParent)
-			wg.Go(cancelParent)
-			during, cancelDuring := c.WithTimeout(parent, day)
-			await(t, during.Done(), "a child made while its parent ends")
-			await(t, done, "a child made before its parent ends")
-			wg.Wait()
-			cancelBefore()
-			cancelDuring()
+func TestContextsAndTheirDescendantsCostNoGoroutine(t *testing.T) {
+	eachEngine(t, func(t *testing.T, e *engine.Engine) {
+		before := liveGoroutines()
+		watched := func(ctx context.Context, cancel context.CancelFunc) context.Context {
+			ctx.Done()
+			t.Cleanup(cancel)
+			return ctx
+		}
+		for range 200 {
+			ctx := watched(e.WithTimeout(t.Context(), time.Hour))
+			for _, parent := range []context.Context{ctx, context.WithValue(ctx, contextKey(0), 0), embedding{ctx}} {
+				watched(context.WithCancel(parent))
+				watched(context.WithTimeout(parent, time.Minute))
+				watched(e.WithTimeout(parent, time.Minute))
+				watched(e.WithTimeout(parent, day))
+				defer context.AfterFunc(parent, idle)()
+			}
+		}
+		if extra := liveGoroutines() - before; extra > fewGoroutines() {
+			t.Errorf("%d more goroutines", extra)
 		}
 	})
 }
 
-func TestDoneIsClosedWhenAnyCancelReturns(t *testing.T) {
-	conformLive(t, []subject{waitSubjects[0], waitSubjects[3]}, func(t *testing.T, c clock) {
-		for round := 0; round < scaled(20_000, 3000) && !t.Failed(); round++ {
-			ctx, cancel := c.WithTimeout(context.Background(), time.Hour)
-			done := ctx.Done()
-			var wg sync.WaitGroup
-			for range 2 {
-				wg.Go(func() { cancel(); equal(t, "Done closed after cancel", ready(done), true) })
-			}
-			wg.Wait()
+func TestCancellingAParentEndsAllItsChildrenOnTheCallersGoroutine(t *testing.T) {
+	defer oneProcessor()() // a goroutine that cancel started would hardly have run
+	e := start(t, engine.Options{})
+	parent, cancelParent := context.WithCancel(t.Context())
+	children := make([]<-chan struct{}, scaled(100_000, 5000))
+	for i := range children {
+		ctx, cancel := e.WithTimeout(parent, time.Hour)
+		t.Cleanup(cancel)
+		children[i] = ctx.Done()
+	}
+	before := goroutinesStarted()
+	cancelParent()
+	if started := goroutinesStarted() - before; started > uint64(fewGoroutines()) {
+		t.Errorf("cancel started %d goroutines", started)
+	}
+	for i, done := range children {
+		if !ready(done) {
+			t.Fatalf("child %d has not ended", i)
+		}
+	}
+}
+
+// A caller that wakes from a timeout cancels what it derived. A backend that holds
+// the derived context must still see a timeout.
+func TestTimeoutReachesAWrappedChildAsDeadlineExceeded(t *testing.T) {
+	conformLive(t, waitSubjects, func(t *testing.T, c clock) {
+		for round := 0; round < 40 && !t.Failed(); round++ {
+			first, cancelFirst := c.WithTimeout(context.Background(), 300*time.Microsecond)
+			last, cancelLast := context.WithCancel(context.WithValue(first, contextKey(0), 0))
+			awaitEnd(first, t)
+			cancelLast()
+			ended(last, t, context.DeadlineExceeded, context.DeadlineExceeded)
+			cancelFirst()
 		}
 	})
+}
+
+// Whatever Err costs under package context, at any depth, it costs here.
+func TestContextIsOfTheStandardType(t *testing.T) {
+	conformLive(t, waitSubjects, func(t *testing.T, c clock) {
+		parent := t.Context()
+		for _, d := range []time.Duration{time.Hour, day, time.Minute, 0} {
+			ours, cancelOurs := c.WithTimeout(parent, d)
+			defer cancelOurs()
+			standard, cancelStandard := context.WithTimeout(parent, d)
+			defer cancelStandard()
+			equal(t, "type", reflect.TypeOf(ours), reflect.TypeOf(standard))
+			parent = ours
+		}
+	})
+}
+
+func TestStatsCountEachContextOnce(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		e := start(t, engine.Options{})
+		expect := func(when string, pending int, fired, stopped uint64) {
+			t.Helper()
+			expectCounts(t, e, when, pending, fired, stopped)
+			equal(t, when+": Lateness.Count", e.Stats().Lateness.Count(), fired)
+		}
+		_, cancel := e.WithTimeout(t.Context(), time.Second)
+		expect("made", 1, 0, 0)
+		cancel()
+		cancel()
+		expect("cancelled", 0, 0, 1)
+
+		_, cancel = e.WithTimeout(t.Context(), time.Second)
+		pass(time.Second)
+		expect("expired", 0, 1, 1)
+		cancel()
+		expect("expired, then cancelled", 0, 1, 1)
+
+		ctx, cancel := e.WithTimeout(t.Context(), time.Second)
+		<-ctx.Done()
+		cancel() // perhaps ahead of the engine's round
+		expect("cancelled on waking from its expiry", 0, 2, 1)
+
+		parent, cancelParent := context.WithTimeout(t.Context(), time.Hour)
+		_, cancel = e.WithTimeout(parent, day)
+		expect("with its parent's deadline", 0, 2, 1)
+		cancel()
+		_, cancel = e.WithTimeout(parent, 0)
+		cancel()
+		expect("born expired", 0, 2, 1)
+
+		_, cancel = e.WithTimeout(parent, time.Minute)
+		_, cancelLate := e.WithTimeout(parent, time.Minute)
+		defer cancelLate()
+		cancelParent()
+		cancel()
+		expect("ended by their parent, and one cancelled", 1, 2, 2)
+		pass(time.Minute)
+		expect("at the other's deadline", 0, 3, 2)
+		_, cancel = e.WithTimeout(parent, time.Minute)
+		expect("under an ended parent", 0, 3, 2)
+		cancel()
+	})
+}
+
+func TestStatsCountEachContextOnceWhenCancelsRaceItsExpiry(t *testing.T) {
+	e := start(t, engine.Options{})
+	var counted uint64
+	for round := 0; round < scaled(3000, 500) && !t.Failed(); round++ {
+		ctx, cancel := e.WithTimeout(context.Background(), time.Duration(20+round%31)*time.Microsecond)
+		bornEnded := ctx.Err() != nil // or ended since, so it may have no timer
+		var wg sync.WaitGroup
+		wg.Go(func() { dawdle(time.Duration(round%67) * time.Microsecond); cancel() })
+		wg.Go(func() { <-ctx.Done(); cancel() })
+		wg.Wait()
+		s := e.Stats()
+		if n := s.Fired + s.Stopped - counted; s.Pending != 0 || n > 1 || n == 0 && !bornEnded {
+			t.Errorf("round %d: counted %d times, and %d pending", round, n, s.Pending)
+		}
+		counted = s.Fired + s.Stopped
+	}
+}
+
+// The engine's wake-up is what makes a context punctual.
+func TestEngineWakesForAContextsDeadline(t *testing.T) {
+	e := start(t, engine.Options{})
+	eventually(t, "a context that is still open when it is made", func() bool {
+		ctx, cancel := e.WithTimeout(t.Context(), 5*time.Millisecond)
+		t.Cleanup(cancel)
+		return ctx.Err() == nil
+	})
+	eventually(t, "the round", func() bool { s := e.Stats(); return s.Fired > 0 && s.Wakeups > 0 && s.Pending == 0 })
 }

@@ -50,3 +50,36 @@ func TestHotPathAllocations(t *testing.T) {
 		heartbeat.Stop()
 	}
 }
+
+// The engine's wake-up may be the only thing that a Reset allocates for.
+func TestResetAllocatesOnlyToBringTheWakeUpForward(t *testing.T) {
+	isolated(t, func() {
+		e := start(t, engine.Options{Shards: 1})
+		tm, at := e.AfterFunc(year, idle), time.Now().Add(year)
+		sooner := func(by time.Duration) float64 {
+			return testing.AllocsPerRun(200, func() { at = at.Add(-by); tm.ResetAt(at) })
+		}
+		equal(t, "allocations to bring it forward by a microsecond", sooner(time.Microsecond), 0)
+		runtimeTimer := testing.AllocsPerRun(200, func() { time.AfterFunc(year, idle).Stop() })
+		if got := sooner(time.Minute); got > runtimeTimer {
+			t.Errorf("%v allocations to bring it forward by a minute; a timer of the runtime takes %v", got, runtimeTimer)
+		}
+		e.AfterFunc(time.Hour, idle)
+		equal(t, "allocations behind an earlier timer", sooner(time.Minute), 0)
+	})
+}
+
+func TestTicksAndHeartbeatsAllocateNothingEach(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		e := start(t, engine.Options{Shards: 1})
+		const n = 1000
+		for range n {
+			defer e.NewTicker(time.Second).Stop()
+			defer e.Every(time.Second, idle).Stop()
+		}
+		// A round has its own small cost, which all its timers share.
+		if got := testing.AllocsPerRun(20, func() { pass(time.Second) }); got > n/4 {
+			t.Errorf("%v allocations for %d ticks and as many runs", got, n)
+		}
+	})
+}

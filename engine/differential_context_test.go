@@ -3,118 +3,224 @@ package engine_test
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 )
 
-// A foreignContext ends with the context inside it, but hides that context's
-// type, as a third party's implementation would.
-type foreignContext struct{ context.Context }
+// An embedding is the usual wrapper, which package context sees through.
+type embedding struct{ context.Context }
 
-func (f foreignContext) Value(key any) any {
+// An opaque ends with the context inside it, but hides that context's type, as a
+// third party's implementation would. Each child of it needs a goroutine.
+type opaque struct{ context.Context }
+
+func (o opaque) Value(key any) any {
 	if _, ours := key.(contextKey); ours {
-		return f.Context.Value(key)
+		return o.Context.Value(key)
 	}
 	return nil
 }
 
+// A notifying is an opaque that offers to tell its children when it ends.
+type notifying struct{ opaque }
+
+func (n notifying) AfterFunc(f func()) func() bool { return context.AfterFunc(n.Context, f) }
+
+// A member is one context of a family.
+type member struct {
+	context.Context
+	cancel func()
+	parent context.Context // whose end it follows, if any
+	// lags is set at and below an opaque, where contexts end a moment after their
+	// ancestors under package context too.
+	lags bool
+}
+
+func (m member) state() string {
+	return fmt.Sprint(m.Err(), ", ", context.Cause(m), ", ", ready(m.Done()), ", ", m.Value(contextKey(0)))
+}
+
 // A family is the tree of contexts that a random program grows.
 type family struct {
-	clock     clock
-	contexts  []context.Context
-	cancels   []func()
-	deadlines map[int64]bool
+	clock    clock
+	deadline func(n int, s step) time.Time // for the context that step n makes
+	members  []member
 }
 
-// deadline returns an instant about d from now that no other context has:
-// which cause wins a tie is a race in the standard library too.
-func (f *family) deadline(d time.Duration) time.Time {
-	at := time.Now().Add(max(min(d, year), -year))
-	for f.deadlines[at.UnixNano()] {
-		at = at.Add(1)
-	}
-	f.deadlines[at.UnixNano()] = true
-	return at
+func newFamily(c clock, deadline func(int, step) time.Time) *family {
+	return &family{c, deadline, []member{{Context: context.Background(), cancel: idle}}}
 }
 
-// derive adds a child of parent and reports whether s is a call that does so.
-func (f *family) derive(parent context.Context, n int, s step) bool {
-	var ctx context.Context
-	cancel := idle
-	cause := fmt.Errorf("cause %d", n)
+// target counts from the newest, which makes small targets grow deep chains.
+func (f *family) target(s step) member { return f.members[len(f.members)-1-s.Target%len(f.members)] }
+
+var derivations = []string{
+	"timeout", "deadline cause", "standard cancel", "value", "deadline", "timeout cause", "standard deadline",
+	"detach", "embedding", "opaque", "notifying",
+}
+
+// derive adds a context and reports whether s is a call that does so.
+func (f *family) derive(n int, s step) bool {
+	from := f.target(s)
+	parent, cause := from.Context, fmt.Errorf("cause %d", n)
+	m := member{cancel: idle, parent: parent, lags: from.lags}
 	switch s.Call {
 	case "timeout":
-		ctx, cancel = f.clock.WithTimeout(parent, time.Until(f.deadline(s.Delay)))
+		m.Context, m.cancel = f.clock.WithTimeout(parent, time.Until(f.deadline(n, s)))
 	case "deadline":
-		ctx, cancel = f.clock.WithDeadline(parent, f.deadline(s.Delay))
-	case "timeout cause":
-		ctx, cancel = f.clock.WithTimeoutCause(parent, time.Until(f.deadline(s.Delay)), cause)
+		m.Context, m.cancel = f.clock.WithDeadline(parent, f.deadline(n, s))
+	case "timeout cause", "expiring":
+		m.Context, m.cancel = f.clock.WithTimeoutCause(parent, time.Until(f.deadline(n, s)), cause)
 	case "deadline cause":
-		ctx, cancel = f.clock.WithDeadlineCause(parent, f.deadline(s.Delay), cause)
+		m.Context, m.cancel = f.clock.WithDeadlineCause(parent, f.deadline(n, s), cause)
 	case "standard deadline":
-		ctx, cancel = context.WithDeadlineCause(parent, f.deadline(s.Delay), cause)
+		m.Context, m.cancel = context.WithDeadlineCause(parent, f.deadline(n, s), cause)
 	case "standard cancel":
-		var cancelWith context.CancelCauseFunc
-		ctx, cancelWith = context.WithCancelCause(parent)
-		cancel = func() { cancelWith(cause) }
+		ctx, cancelWith := context.WithCancelCause(parent)
+		m.Context, m.cancel = ctx, func() { cancelWith(cause) }
 	case "value":
-		ctx = context.WithValue(parent, contextKey(n%3), n)
+		m.Context = context.WithValue(parent, contextKey(n%3), n)
 	case "detach":
-		ctx = context.WithoutCancel(parent)
-	case "foreign":
-		ctx = foreignContext{parent}
+		m.Context, m.parent, m.lags = context.WithoutCancel(parent), nil, false
+	case "embedding":
+		m.Context = embedding{parent}
+	case "opaque":
+		m.Context, m.lags = opaque{parent}, true
+	case "notifying":
+		m.Context, m.lags = notifying{opaque{parent}}, true
 	default:
 		return false
 	}
-	f.contexts, f.cancels = append(f.contexts, ctx), append(f.cancels, cancel)
+	f.members = append(f.members, m)
 	return true
 }
 
-func TestRandomContextTreesMatchContext(t *testing.T) {
-	calls := []string{
-		"timeout", "deadline cause", "standard cancel", "cancel", "pass", "deadline", "timeout cause", "standard deadline",
-		"value", "detach", "foreign", "cancel", "reach", "err", "cause", "done", "watch", "after func",
+// cancel cancels m, and returns the state of the family on the line after that.
+func (f *family) cancel(m member) (states []string) {
+	m.cancel()
+	for _, other := range f.members {
+		if !other.lags {
+			states = append(states, other.state())
+		}
 	}
+	return states
+}
+
+func TestRandomContextTreesMatchContext(t *testing.T) {
+	calls := slices.Concat([]string{"cancel", "pass"}, derivations, []string{"cancel", "reach", "look", "look", "watch", "after func"})
 	differential(t, waitSubjects, calls, func(c clock, tr *transcript, program []step) {
-		f := &family{c, []context.Context{context.Background()}, []func(){idle}, map[int64]bool{}}
+		// No two contexts have one deadline: which cause wins a tie is a race in
+		// the standard library too.
+		taken := map[int64]bool{}
+		f := newFamily(c, func(_ int, s step) time.Time {
+			at := time.Now().Add(max(min(s.Delay, year), -year))
+			for taken[at.UnixNano()] {
+				at = at.Add(1)
+			}
+			taken[at.UnixNano()] = true
+			return at
+		})
+		look := func(n int, m member) {
+			at, has := m.Deadline()
+			tr.add(n, m.state(), at, has, fmt.Sprint(m.Context))
+		}
 		over := make(chan struct{})
 		defer close(over)
 		for n, s := range program {
-			// Counting from the newest makes small targets grow deep chains.
-			i := len(f.contexts) - 1 - s.Target%len(f.contexts)
-			ctx := f.contexts[i]
-			switch at, has := ctx.Deadline(); {
-			case f.derive(ctx, n, s):
+			m := f.target(s)
+			switch at, has := m.Deadline(); {
+			case f.derive(n, s):
 			case s.Call == "cancel":
-				f.cancels[i]()
+				tr.add(n, f.cancel(m))
 			case s.Call == "pass":
 				time.Sleep(pause(s.Delay))
 			case s.Call == "reach" && has:
 				time.Sleep(time.Until(at) - time.Duration(n%2))
-			case s.Call == "err":
-				tr.add(n, ctx.Err())
-			case s.Call == "cause":
-				tr.add(n, context.Cause(ctx))
-			case s.Call == "done":
-				tr.add(n, ready(ctx.Done()))
+			case s.Call == "look":
+				look(n, m)
 			case s.Call == "after func":
-				context.AfterFunc(ctx, func() { tr.add(n, "ended", ctx.Err(), context.Cause(ctx)) })
+				context.AfterFunc(m.Context, func() { tr.add(n, "ended", m.state()) })
 			case s.Call == "watch":
 				go func() {
 					select {
-					case <-ctx.Done():
-						tr.add(n, "woke", ctx.Err(), context.Cause(ctx))
+					case <-m.Done():
+						tr.add(n, "woke", m.state())
 					case <-over:
 					}
 				}()
 			}
 			tr.settle()
 		}
-		for i, ctx := range f.contexts {
-			at, has := ctx.Deadline()
-			tr.add(i, context.Cause(ctx), ctx.Err(), ready(ctx.Done()), at, has, ctx.Value(contextKey(0)))
-			f.cancels[i]()
+		for i, m := range f.members {
+			look(i, m)
+			m.cancel()
 			tr.settle()
 		}
+	})
+}
+
+// printedDeadline is the part of a context's name that differs from run to run.
+var printedDeadline = regexp.MustCompile(`\(\d{4}-[^\]]*\]\)`)
+
+// runOnTheRealClock grows a family in which one context at a time is about to
+// expire, while others are derived. All the other deadlines are days away.
+func runOnTheRealClock(t *testing.T, c clock, program []step) (events []string) {
+	begin := time.Now()
+	f := newFamily(c, func(n int, s step) time.Time {
+		if s.Call == "expiring" {
+			return time.Now().Add(100 * time.Microsecond)
+		}
+		return begin.Add(time.Duration(1+s.Target)*year + time.Duration(n)*day)
+	})
+	var expiring context.Context
+	settle := func() {
+		if expiring != nil {
+			awaitEnd(expiring, t)
+		}
+		for _, m := range f.members {
+			if m.lags && m.parent.Err() != nil {
+				awaitEnd(m, t)
+			}
+		}
+	}
+	for n, s := range program {
+		switch {
+		case s.Call == "cancel":
+			settle()
+			events = append(events, f.cancel(f.target(s))...)
+			settle()
+		case s.Call == "expiring" && expiring != nil:
+			settle()
+			expiring = nil
+		case f.derive(n, s) && s.Call == "expiring":
+			expiring = f.members[len(f.members)-1]
+		}
+	}
+	settle()
+	for _, m := range f.members {
+		at, has := m.Deadline()
+		name := printedDeadline.ReplaceAllString(fmt.Sprint(m.Context), "")
+		events = append(events, fmt.Sprint(m.state(), has, at.Sub(begin).Round(day), name))
+	}
+	for _, m := range f.members {
+		m.cancel()
+	}
+	return events
+}
+
+func TestRandomContextTreesMatchContextOnTheRealClock(t *testing.T) {
+	subjects := []subject{waitSubjects[0], waitSubjects[1], waitSubjects[len(waitSubjects)-2]}
+	clocks := map[string]clock{}
+	for _, s := range subjects {
+		clocks[s.name] = s.open(t)
+	}
+	calls := slices.Concat([]string{"cancel", "expiring"}, derivations)
+	rapid.Check(t, func(rt *rapid.T) {
+		program := programs(calls).Draw(rt, "program")
+		compare(rt, subjects, func(s subject) []string { return runOnTheRealClock(t, clocks[s.name], program) })
 	})
 }

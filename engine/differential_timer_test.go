@@ -55,36 +55,44 @@ func (tr *transcript) settle() {
 	tr.sorted = len(tr.events)
 }
 
-// differential runs random programs on each subject and requires the
+// programs draws random programs made of the given calls.
+func programs(calls []string) *rapid.Generator[[]step] {
+	steps := rapid.Custom(func(t *rapid.T) step {
+		return step{rapid.SampledFrom(calls).Draw(t, "call"), rapid.IntRange(0, 30).Draw(t, "target"), randomDelay.Draw(t, "delay")}
+	})
+	return rapid.Map(rapid.SliceOfN(rapid.SliceOf(steps), 1, 12), func(parts [][]step) []step { return slices.Concat(parts...) })
+}
+
+// compare runs a program on each subject, and requires the events of the first.
+func compare(rt *rapid.T, subjects []subject, run func(subject) (events []string)) {
+	want := append(run(subjects[0]), "the end")
+	for _, s := range subjects[1:] {
+		for n, got := range append(run(s), "the end") {
+			if got != want[n] {
+				rt.Fatalf("event %d: %s saw %q, %s saw %q", n, s.name, got, subjects[0].name, want[n])
+			}
+		}
+	}
+}
+
+// differential runs random programs in a bubble on each subject and requires the
 // transcript of the first, the standard library.
 func differential(t *testing.T, subjects []subject, calls []string, run func(clock, *transcript, []step)) {
 	if testkit.Race {
 		defer oneProcessor()()
 	}
-	steps := rapid.Custom(func(t *rapid.T) step {
-		return step{rapid.SampledFrom(calls).Draw(t, "call"), rapid.IntRange(0, 30).Draw(t, "target"), randomDelay.Draw(t, "delay")}
-	})
 	rapid.Check(t, func(rt *rapid.T) {
-		program := slices.Concat(rapid.SliceOfN(rapid.SliceOf(steps), 1, 12).Draw(rt, "program")...)
-		var want []string
-		for i, s := range subjects {
-			var got []string
+		program := programs(calls).Draw(rt, "program")
+		compare(rt, subjects, func(s subject) (events []string) {
 			synctest.Test(t, func(t *testing.T) {
 				c := s.open(t)
 				tr := &transcript{begin: time.Now()}
 				run(c, tr, program)
 				tr.settle()
-				got = append(tr.events, "the end")
+				events = tr.events
 			})
-			if i == 0 {
-				want = got
-			}
-			for n := range min(len(got), len(want)) {
-				if got[n] != want[n] {
-					rt.Fatalf("event %d: %s saw %q, %s saw %q", n, s.name, got[n], subjects[0].name, want[n])
-				}
-			}
-		}
+			return events
+		})
 	})
 }
 

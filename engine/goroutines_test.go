@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"runtime"
+	"runtime/metrics"
 	"sync"
 	"testing"
 )
@@ -16,6 +17,13 @@ func fewGoroutines() int { return 8*runtime.GOMAXPROCS(0) + 48 }
 func liveGoroutines() int {
 	n, _ := runtime.GoroutineProfile(make([]runtime.StackRecord, 1))
 	return n
+}
+
+// goroutinesStarted counts all that the process has ever started.
+func goroutinesStarted() uint64 {
+	sample := []metrics.Sample{{Name: "/sched/goroutines-created:goroutines"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 func TestLiveGoroutinesLeavesOutFinishedOnes(t *testing.T) {

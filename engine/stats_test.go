@@ -1,22 +1,31 @@
 package engine_test
 
 import (
+	"encoding/json"
+	"expvar"
 	"math"
+	"reflect"
 	"testing"
 	"time"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/engine/internal/testkit"
 )
+
+func expectCounts(t *testing.T, e *engine.Engine, when string, pending int, fired, stopped uint64) {
+	t.Helper()
+	s := e.Stats()
+	equal(t, when+": Pending", s.Pending, pending)
+	equal(t, when+": Fired", s.Fired, fired)
+	equal(t, when+": Stopped", s.Stopped, stopped)
+}
 
 func TestStatsFollowEveryKindOfTimer(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		e := start(t, engine.Options{Shards: 4})
 		expect := func(when string, pending int, fired, stopped uint64) {
 			t.Helper()
-			s := e.Stats()
-			equal(t, when+": Pending", s.Pending, pending)
-			equal(t, when+": Fired", s.Fired, fired)
-			equal(t, when+": Stopped", s.Stopped, stopped)
+			expectCounts(t, e, when, pending, fired, stopped)
 		}
 		expect("at first", 0, 0, 0)
 		near, far := e.AfterFunc(time.Second, idle), e.AfterFunc(year, idle)
@@ -78,10 +87,69 @@ func TestLatenessIncludesTheWaitForAWorker(t *testing.T) {
 	})
 }
 
+// runLate has n callbacks of e, which has one worker, start late by so much.
+func runLate(t *testing.T, e *engine.Engine, n int, late time.Duration) {
+	t.Helper()
+	release := jam(t, e, 1)
+	for range n {
+		e.AfterFunc(0, idle)
+	}
+	pass(late)
+	release()
+	pass(0)
+}
+
+func TestSumOfLatenessKeepsRisingPastWhatADurationHolds(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		e := start(t, engine.Options{Workers: 1})
+		for centuries := 1; centuries <= 15; centuries++ { // 64 bits of nanoseconds wrap twice
+			runLate(t, e, 100, year)
+			h, want := e.Stats().Lateness, time.Duration(math.MaxInt64)
+			if centuries < 3 {
+				want = time.Duration(centuries) * 100 * year
+			}
+			equal(t, "Sum", h.Sum(), want)
+			equal(t, "SumSeconds in years", math.Round(h.SumSeconds()/year.Seconds()), float64(100*centuries))
+		}
+	})
+}
+
+func TestExpvarShowsStatsWhole(t *testing.T) {
+	type bucket struct {
+		UpTo  time.Duration
+		Count uint64
+	}
+	type histogram struct {
+		Count      uint64
+		SumSeconds float64
+		Buckets    []bucket
+	}
+	bubble(t, func(t *testing.T) {
+		e := start(t, engine.Options{Workers: 1})
+		variable := expvar.Func(func() any { return e.Stats() })
+		for _, late := range []time.Duration{0, 3 * time.Nanosecond, 3 * time.Millisecond, time.Hour} {
+			runLate(t, e, 5, late)
+			s := e.Stats()
+			var fields map[string]json.RawMessage
+			equal(t, "decoding", json.Unmarshal([]byte(variable.String()), &fields), nil)
+			for field, value := range reflect.ValueOf(s).Fields() {
+				equal(t, field.Name, string(fields[field.Name]), string(testkit.Must(json.Marshal(value.Interface()))))
+			}
+			got, want := histogram{}, histogram{Count: s.Lateness.Count(), SumSeconds: s.Lateness.SumSeconds()}
+			for bound, count := range s.Lateness.Buckets() {
+				want.Buckets = append(want.Buckets, bucket{bound, count})
+			}
+			equal(t, "decoding Lateness", json.Unmarshal(fields["Lateness"], &got), nil)
+			testkit.Equal(t, "Lateness", got, want)
+		}
+	})
+}
+
 func TestZeroHistogramIsEmpty(t *testing.T) {
 	var h engine.Histogram
 	equal(t, "Count", h.Count(), 0)
 	equal(t, "Sum", h.Sum(), 0)
+	equal(t, "SumSeconds", h.SumSeconds(), 0)
 	for _, count := range h.Buckets() {
 		equal(t, "count", count, 0)
 	}

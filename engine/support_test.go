@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"reflect"
 	"runtime"
 	"sync"
 	"testing"
@@ -44,6 +45,8 @@ func TestMain(m *testing.M) {
 }
 
 func idle() {}
+
+func entryOf(f func()) uintptr { return reflect.ValueOf(f).Pointer() }
 
 // scaled picks a test's size: small under -race or -short, otherwise full.
 func scaled(full, small int) int {

@@ -191,15 +191,24 @@ func TestFiredTimerKeepsItsCallbackWhenInitialisedAgain(t *testing.T) {
 	})
 }
 
-func TestVetReportsACopiedTimer(t *testing.T) {
+// vet returns what go vet says of a package in testdata.
+func vet(t *testing.T, name string) string {
+	t.Helper()
 	if testing.Short() || testkit.Race {
 		t.Skip("runs the go command")
 	}
-	cmd := exec.CommandContext(t.Context(), "go", "vet", "./testdata/copied")
+	cmd := exec.CommandContext(t.Context(), "go", "vet", "./testdata/"+name)
 	cmd.Env = append(os.Environ(), "GOARCH=")
 	output, err := cmd.CombinedOutput()
-	if err == nil || !strings.Contains(string(output), "copies lock value") {
-		t.Errorf("go vet: %v\n%s", err, output)
+	if err == nil {
+		t.Errorf("go vet found nothing: %s", output)
+	}
+	return string(output)
+}
+
+func TestVetReportsACopiedTimer(t *testing.T) {
+	if report := vet(t, "copied"); !strings.Contains(report, "copies lock value") {
+		t.Errorf("go vet: %s", report)
 	}
 }
 

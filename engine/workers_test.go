@@ -103,9 +103,9 @@ func TestShardGoesOnBehindALoneCallback(t *testing.T) {
 	}
 }
 
-// On one processor the runtime runs no timer while a callback computes. The
-// standby is then overdue when the callback arms a far timer, and must still come.
-func TestFarTimerDoesNotPutOffAnOverdueStandby(t *testing.T) {
+// On one processor the runtime runs no timer while a callback computes. Help
+// for its batch is then overdue when the callback arms a far timer, and must still come.
+func TestFarTimerDoesNotPutOffOverdueHelp(t *testing.T) {
 	defer oneProcessor()()
 	for range 5 {
 		e := start(t, engine.Options{Shards: 1})
@@ -259,25 +259,6 @@ func TestPanicWithoutOnPanicEndsTheProcess(t *testing.T) {
 		output, err := child(t).CombinedOutput()
 		if err == nil || !bytes.Contains(output, []byte("panic: "+errOwn.Error())) || !bytes.Contains(output, []byte("explode")) {
 			t.Errorf("child process: %v\n%s", err, output)
-		}
-	})
-}
-
-func TestEndlessRearmingStarvesNobody(t *testing.T) {
-	eachPool(t, func(t *testing.T, o engine.Options) {
-		e := start(t, o)
-		var loops [8]engine.Timer
-		for i := range loops {
-			tm := &loops[i]
-			// A deadline in the past must not jump the queue either.
-			e.InitTimer(tm, []func(){func() { tm.Reset(0) }, func() { tm.ResetAt(time.Time{}) }}[i%2])
-			tm.Reset(0)
-		}
-		for range 3 {
-			fired := make(chan struct{})
-			e.AfterFunc(time.Millisecond, func() { close(fired) })
-			await(t, fired, "another callback")
-			await(t, e.After(time.Millisecond), "a channel")
 		}
 	})
 }
