@@ -121,10 +121,16 @@ func (w *waker) collect(now int64, space *scratch) tally {
 	round := w.round.Load()
 	for yieldAt := now + spinTurn; now < round && round-now <= w.group.spin; round = w.round.Load() {
 		if now >= yieldAt {
+			w.group.queue.Summon() // for callbacks behind a poller that this leader has deposed
 			runtime.Gosched()
 			yieldAt = now + spinTurn
 		}
 		now = clock.Real.Now()
 	}
-	return w.group.collect(now, round, space)
+	if t := w.group.collect(now, round, space); t != (tally{}) {
+		return t
+	}
+	// The round's timers may have been stopped, and so may those of other shards. Their
+	// needs would keep the poller and the watchdog, one shard after the other.
+	return w.group.collect(now, now+planner.StayWithin, space)
 }

@@ -67,11 +67,11 @@ const (
 	backstopMost  = int64(50 * time.Millisecond)
 
 	// The poller and the watchdog are started for a round within hireWithin, and
-	// stay for one within stayWithin. Starting and ending them costs about three
-	// wake-ups. They learn of no Stop, so stayWithin bounds how long they outlast
+	// stay for one within StayWithin. Starting and ending them costs about three
+	// wake-ups. They learn of no Stop, so StayWithin bounds how long they outlast
 	// the last near timer.
 	hireWithin = int64(20 * time.Millisecond)
-	stayWithin = int64(70 * time.Millisecond)
+	StayWithin = int64(70 * time.Millisecond)
 
 	// unreachable is later than the runtime's timers can count in a bubble.
 	unreachable = int64(250 * 365 * 24 * time.Hour)
@@ -88,7 +88,7 @@ func (p *Planner) wake() int64 {
 // firing returns the earliest time at which a leader may have a timer to fire.
 func (p *Planner) firing() int64 { return max(p.wake(), p.need.First) }
 
-func (p *Planner) near(now int64) bool { return p.firing()-now <= stayWithin }
+func (p *Planner) near(now int64) bool { return p.firing()-now <= StayWithin }
 
 // staff starts or dismisses the poller and the watchdog. frequent says that timers
 // have come close together, as they do from a loop that arms one at a time.
@@ -130,39 +130,40 @@ func (p *Planner) setAlarms(now int64, byPoller bool) {
 	case p.closed:
 	case wake <= now && byPoller && p.staffed:
 		at[Poller] = now
-		p.setGuards(now, now)
+		p.setGuards(max(p.round, now), now)
 	case wake <= now: // setting a timer of the runtime finds a free processor too
 		at[Timer] = now
 	case p.staffed:
 		p.expected = wake
-		if !p.trust.busy() {
+		if !p.trust.busy() && wake != clock.Never {
 			at[Poller] = wake - int64(p.lead)
 		}
-		if !p.trust.idle() && p.near(now) {
+		if !p.trust.idle() && wake-now <= StayWithin { // the backstop comes before a later round
 			at[Timer] = wake
 		}
-		p.setGuards(wake, now)
+		p.setGuards(p.round, now)
 	default:
 		p.setAtRest(wake, now)
 	}
 }
 
-// setGuards sets the watchdog and the backstop for a round at wake.
-func (p *Planner) setGuards(wake, now int64) {
+// setGuards sets the watchdog and the backstop for a round. They count from the round
+// and not from its leader's waking, or they would ring while that busy-waits.
+func (p *Planner) setGuards(round, now int64) {
 	if !p.near(now) { // the backstop will dismiss the watchdog, or plan again
 		p.setWithin(Backstop, max(p.active+backstopLeast, now+1), max(p.active, now)+backstopMost)
-		p.setWithin(Watchdog, min(wake, now+stayWithin)+guardLeast, min(wake, now+2*stayWithin)+guardMost)
+		p.setWithin(Watchdog, min(round, now+StayWithin)+guardLeast, min(round, now+2*StayWithin)+guardMost)
 		return
 	}
 	if p.trust.busy() {
-		p.setWithin(Watchdog, wake+guardLeast, wake+busyGuardMost)
+		p.setWithin(Watchdog, round+guardLeast, round+busyGuardMost)
 	} else {
-		p.setWithin(Watchdog, wake+guardLeast, wake+guardMost)
+		p.setWithin(Watchdog, round+guardLeast, round+guardMost)
 	}
 	if p.trust.idle() {
-		p.setWithin(Backstop, wake+backstopLeast, wake+backstopMost)
+		p.setWithin(Backstop, round+backstopLeast, round+backstopMost)
 	} else {
-		p.setWithin(Backstop, wake+guardLeast, wake+guardMost)
+		p.setWithin(Backstop, round+guardLeast, round+guardMost)
 	}
 }
 

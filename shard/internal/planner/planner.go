@@ -154,7 +154,8 @@ func (p *Planner) Ring(a Alarm, now int64) Verdict {
 		}
 	}
 	if a == Backstop && p.precise && !p.trust.idle() && !p.closed {
-		p.orders.At[Backstop] = now + guardMost // this leader may be preempted too
+		// This leader may be preempted too, but it may also busy-wait for the round.
+		p.orders.At[Backstop] = max(now, min(p.round, now+p.options.Spin)) + guardMost
 	}
 	p.leading, p.expected = true, 0
 	return Lead
