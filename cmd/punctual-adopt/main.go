@@ -23,14 +23,9 @@ import (
 	"github.com/punctual/punctual/cmd/punctual-adopt/internal/usage"
 )
 
-// Exit statuses.
-const (
-	exitWriteFailed = 1
-	exitBadInput    = 2
-)
-
-// writeError is a failure to write a file or the output. Every other error is bad input.
-type writeError struct{ error }
+// exitBadInput is the status of every failure. As in the punctual command, that
+// includes a file that cannot be written.
+const exitBadInput = 2
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
@@ -39,7 +34,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		Use: "punctual-adopt",
 		Long: `Decide whether to switch from Go's time to the punctual engine, and switch.
 
-Exit status: 0 done; 1 a file could not be written; 2 bad input.`,
+Exit status: 0 done; 2 bad input, or a file that cannot be written.`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -57,9 +52,6 @@ Exit status: 0 done; 1 a file could not be written; 2 bad input.`,
 		return 0
 	}
 	fmt.Fprintln(stderr, "punctual-adopt:", plain.Lines(err.Error()))
-	if errors.As(err, new(writeError)) {
-		return exitWriteFailed
-	}
 	return exitBadInput
 }
 
@@ -125,7 +117,7 @@ reason. The result compiles after the go get that is printed at the end.`,
 				return errors.Join(show(cmd.OutOrStdout(), plan.Diff()), show(cmd.ErrOrStderr(), plan.Report(false)))
 			}
 			if err := plan.Write(); err != nil {
-				return writeError{err}
+				return err
 			}
 			return show(cmd.OutOrStdout(), plan.Report(true))
 		},
@@ -136,8 +128,6 @@ reason. The result compiles after the go get that is printed at the end.`,
 }
 
 func show(w io.Writer, text string) error {
-	if _, err := io.WriteString(w, text); err != nil {
-		return writeError{err}
-	}
-	return nil
+	_, err := io.WriteString(w, text)
+	return err
 }

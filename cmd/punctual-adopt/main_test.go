@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"runtime/pprof"
 	"strings"
@@ -46,5 +47,20 @@ func TestCommandLine(t *testing.T) {
 		if text, err := os.ReadFile("a.go"); err != nil || (string(text) != source) != c.rewritten {
 			t.Fatalf("after %q: %v\n%s", c.args, err, text)
 		}
+	}
+}
+
+func TestOutputThatCannotBeWritten(t *testing.T) {
+	t.Chdir(t.TempDir())
+	file, err := os.Create("heap")
+	if err == nil {
+		err = errors.Join(pprof.WriteHeapProfile(file), file.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stderr strings.Builder
+	if status := run([]string{"profile", "heap"}, file, &stderr); status != 2 || !strings.Contains(stderr.String(), os.ErrClosed.Error()) {
+		t.Errorf("status %d: %s", status, &stderr)
 	}
 }
