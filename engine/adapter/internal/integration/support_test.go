@@ -14,10 +14,14 @@ import (
 )
 
 func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
-	return v
 }
 
 // both holds a registry for promcollector, and a provider for otelmetrics whose
