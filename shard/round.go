@@ -72,8 +72,8 @@ func (s *shard) lead() {
 	scratches.Put(space)
 	if behind {
 		s.startLeader()
-	}
-	if t.posted {
+		g.queue.Relay()
+	} else {
 		g.queue.Work()
 	}
 }

@@ -8,5 +8,6 @@
 // worker is on its way. An elastic queue starts a goroutine for that, and a fixed
 // one wakes an idle worker if it has one. The newcomer runs only when a processor
 // is free, and calls for the next. So quick callbacks use about GOMAXPROCS
-// goroutines, and blocking ones get a goroutine each, with no timer involved.
+// goroutines, and blocking ones get a goroutine each, with no timer involved. In a
+// burst, the next leader of the shard is that newcomer; see [Queue.Relay].
 package dispatch

@@ -32,6 +32,29 @@ func (q *Queue) Serve() {
 	q.workAndUnlock(b, others)
 }
 
+// Relay is Work for a caller that has started a goroutine which will call Relay or
+// Work in its turn, and so is the worker on its way. The caller takes the newest
+// batch, and leaves the oldest to its worker unless that has stalled. Two workers on
+// one batch would pass its counter between their caches for every task.
+func (q *Queue) Relay() {
+	if q.fixed {
+		q.Summon()
+		return
+	}
+	q.mu.Lock()
+	oldest, newest := q.frontLocked(), q.tail
+	if oldest == nil || newest.taken {
+		q.workAndUnlock(q.takeLocked())
+		return
+	}
+	claimed := oldest.claimed.Load()
+	stalled := oldest != newest && claimed == oldest.seen
+	oldest.seen = claimed
+	newest.taken = true
+	newest.holders++
+	q.workAndUnlock(newest, stalled)
+}
+
 // help is a summoned worker. It leaves after one batch, because its successor is
 // on its way if anything is left; that retires workers whose callback had
 // blocked, and lets the scheduler run timers between batches.

@@ -27,6 +27,7 @@ type batch struct {
 	next    *batch
 	holders int32 // workers, plus one while it is in the queue
 	taken   bool
+	seen    int32 // claimed, when Relay last looked
 
 	tasks [BatchSize]Task
 }
@@ -146,7 +147,7 @@ func (q *Queue) newBatchLocked() *batch {
 	b := q.free[n]
 	q.free = q.free[:n]
 	b.claimed.Store(0)
-	b.len, b.holders, b.taken = 0, 1, false
+	b.len, b.holders, b.taken, b.seen = 0, 1, false, 0
 	return b
 }
 

@@ -1,9 +1,10 @@
 package node
 
 import (
-	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/punctual/punctual/internal/sys"
 )
 
 // Action is one word that holds a func(), a channel or a pointer, where an
@@ -27,9 +28,10 @@ func (a Action) Func() func() { return *(*func())(unsafe.Pointer(&a.word)) }
 // word that a func value points to.
 func (a Action) Entry() uintptr { return *(*uintptr)(a.word) }
 
-// Fetch brings the closure of a Func, or the Job of a Method, into the cache. A loop
-// that does nothing else lets the processor fetch many at once.
-func (a Action) Fetch() { atomic.LoadUintptr((*uintptr)(a.word)) }
+// Fetch brings the closure of a Func, or the Job of a Method, into the cache, with the
+// first thing that it refers to: usually the connection or request that the timer is
+// for. A loop that does nothing else lets the processor fetch many at once.
+func (a Action) Fetch() { sys.Prefetch(a.word) }
 
 // Chan undoes ChanAction.
 func (a Action) Chan() chan time.Time { return *(*chan time.Time)(unsafe.Pointer(&a.word)) }
