@@ -1,6 +1,10 @@
 package workload
 
-import "github.com/punctual/punctual/bench/internal/peer"
+import (
+	"time"
+
+	"github.com/punctual/punctual/bench/internal/peer"
+)
 
 func channelNew(r *run, p peer.Channels) error {
 	c := r.crew()
@@ -22,10 +26,19 @@ func channelNew(r *run, p peer.Channels) error {
 func channelSelect(r *run, p peer.Channels) error {
 	c := r.crew()
 	r.measureRate(c, func(l *lane) func() {
-		t, timeout := p.NewTimer(l.far())
-		l.armed++
-		l.stopped(t.Stop())
-		messages := make(chan struct{}, 1)
+		type parts struct {
+			timer    peer.Timer
+			timeout  <-chan time.Time
+			messages chan struct{}
+		}
+		all := make([]parts, spacing)
+		for i := range all {
+			t, timeout := p.NewTimer(l.far())
+			l.armed++
+			l.stopped(t.Stop())
+			all[i] = parts{t, timeout, make(chan struct{}, 1)}
+		}
+		t, timeout, messages := all[spacing/2].timer, all[spacing/2].timeout, all[spacing/2].messages
 		return func() {
 			for range batch {
 				messages <- struct{}{}

@@ -9,14 +9,18 @@ import (
 // callsPerClockRead is how many calls of ResetAt share one reading of the clock.
 const callsPerClockRead = 64
 
+// spacing is how many timers a lane makes so as to reuse the middle one. Two lanes'
+// timers would otherwise share a cache line in some runs, which triples any peer's time.
+const spacing = 33
+
 func reuse(r *run, p peer.Funcs) error {
 	c := r.crew()
 	_, finish := r.standBy(p, c)
 	defer finish()
-	own := make([]peer.Timer, len(c))
+	own := make([]peer.Timer, spacing*len(c))
 	c.armFar(p, own, r.stray)
 	r.measureRate(c, func(l *lane) func() {
-		t := own[l.id]
+		t := own[l.id*spacing+spacing/2]
 		return func() {
 			for range batch {
 				l.stopped(t.Stop())
