@@ -17,7 +17,7 @@ type Ticker struct {
 	source tickSource
 }
 
-// tickSource is a *chanTicker, a *heartbeat or, in a bubble, a *time.Ticker.
+// tickSource is a *chanTicker, a *relayedTicker, a *heartbeat or, in a bubble, a *time.Ticker.
 type tickSource interface {
 	Stop()
 	Reset(period time.Duration)
@@ -31,6 +31,8 @@ type chanTicker struct {
 }
 
 func (t *chanTicker) Stop() { shard.Stop(&t.timer.node) }
+
+func (t *chanTicker) drop() { shard.DropTicker(&t.timer.node) }
 
 func (t *chanTicker) Reset(period time.Duration) {
 	shard.ResetTicker(&t.timer.node, period, t.timer.now())
@@ -53,8 +55,12 @@ func (e *Engine) newTicker(d time.Duration) *Ticker {
 	}
 	var maker [1]uintptr
 	runtime.Callers(3, maker[:]) // above Callers, newTicker and NewTicker
-	t, c := &chanTicker{tick: node.Tick{Maker: maker[0], Period: d}}, make(chan time.Time, 1)
-	t.tick.Attach(c, func() { shard.DropTicker(&t.timer.node) })
+	t := &chanTicker{tick: node.Tick{Maker: maker[0], Period: d}}
+	if leakProfile && g.Clock() == clock.Real {
+		return newRelayedTicker(g, t)
+	}
+	c := make(chan time.Time, 1)
+	t.tick.Attach(c, t.drop)
 	t.timer.node.Value = node.PointerAction(&t.tick)
 	g.Arm(&t.timer.node, node.Ticker, clock.Add(now, d), now)
 	return &Ticker{C: c, source: t}

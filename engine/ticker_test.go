@@ -2,6 +2,8 @@ package engine_test
 
 import (
 	"runtime"
+	"runtime/pprof"
+	"strings"
 	"testing"
 	"time"
 	"weak"
@@ -139,4 +141,27 @@ func TestStopAndResetRaceTheCollectionOfTheirTicker(t *testing.T) {
 		runtime.GC()
 	}
 	collectUntil(t, e, 0)
+}
+
+// The runtime ends the program if a goroutine that this profile called leaked is woken.
+func TestLeakProfileDoesNotTakeATickersReaderForLeaked(t *testing.T) {
+	profile := pprof.Lookup("goroutineleak")
+	if profile == nil {
+		return // before Go 1.27 there is no such profile; CI runs this on 1.27
+	}
+	isolated(t, func() {
+		ticks := make(chan struct{})
+		go func() {
+			for range engine.NewTicker(50 * time.Millisecond).C {
+				ticks <- struct{}{}
+			}
+		}()
+		for range 5 {
+			<-ticks
+			var report strings.Builder
+			if err := profile.WriteTo(&report, 1); err != nil || profile.Count() > 0 {
+				t.Fatalf("%v\n%s", err, &report)
+			}
+		}
+	})
 }

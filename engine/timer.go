@@ -148,7 +148,8 @@ const howToMake = "use AfterFunc, NewTimer or InitTimer"
 // Reset arms the timer for d from now, and reports what Stop would have. No
 // value of an earlier arming is received after it returns.
 //
-// It takes no lock to move a pending callback timer later, if d is 2 ms or more.
+// From the second time on, it takes no lock to move a pending callback timer later,
+// if d is 2 ms or more and the engine keeps no order.
 // It allocates nothing for the timer. If it brings the engine's next wake-up forward
 // by over a millisecond, the engine takes a new timer of the runtime for that.
 func (t *Timer) Reset(d time.Duration) bool {

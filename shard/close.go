@@ -21,6 +21,9 @@ func (s *shard) close() {
 			send(n.Value.Chan(), time.Time{}) // the sleeper finds that it is early
 		case node.Context:
 			n.Claim()
+		case node.Ticker:
+			node.Pointer[node.Tick](n.Value).StopRelayed()
+			s.frozen++
 		default:
 			s.frozen++
 		}

@@ -30,7 +30,7 @@ func Start(c *config.Config) *Group {
 	options := planner.Options{Slack: 1}
 	if c.Clock == clock.Real {
 		options = planner.Options{Slack: int64(c.Slack), Spin: int64(c.Spin)}
-		g.spin = options.Spin + planner.LeadMost
+		g.spin = options.Spin + planner.AdvanceMost
 	}
 	g.waker = newWaker(g, options)
 	g.crew = dispatch.NewCrew(c.OnPanic, g.waker.closeTimerfds)

@@ -115,12 +115,18 @@ const moveEvery = 7
 // 0 means that it is due.
 func Reset(n *node.Node, when, span int64) bool {
 	s, tag := lock(n)
+	if old := n.Deadline(); old != 0 && old <= when && span >= planner.ShortSpan && tag.CanAllowPostpone() {
+		if n.AllowPostpone(); n.Postpone(when) {
+			s.mu.Unlock()
+			return true
+		}
+	}
 	replaced := s.cancelLocked(n, tag.Kind())
 	if s.resets++; s.resets%moveEvery == 0 && !replaced && s.store != nil {
 		// An idle timer moves to its user's processor. Otherwise the timers that
 		// one goroutine set up would share one lock for life.
 		if local := s.group.local(); local != s {
-			n.SetTag(local.tag.With(tag.Kind()))
+			n.SetTag(n.Tag().MovedTo(local.tag))
 			s.mu.Unlock()
 			s, _ = lock(n)
 			replaced = s.cancelLocked(n, tag.Kind())
@@ -140,19 +146,22 @@ func Reset(n *node.Node, when, span int64) bool {
 	return replaced
 }
 
-// ResetTicker gives a ticker a new period, counted from now.
-func ResetTicker(n *node.Node, period time.Duration, now int64) {
+// ResetTicker gives a ticker a new period, counted from now. It reports whether the
+// ticker's group is open.
+func ResetTicker(n *node.Node, period time.Duration, now int64) (open bool) {
 	s, _ := lock(n)
 	s.cancelLocked(n, node.Ticker)
 	tick, sooner := node.Pointer[node.Tick](n.Value), false
-	if tick.Chan() != nil { // this call may have been the last use of the ticker
+	if !tick.Dropped() { // this call may have been the last use of the ticker
 		when := clock.Add(now, period)
 		tick.Period = period
 		n.SetDeadline(when)
 		sooner = s.addLocked(n, when, int64(period))
 	}
+	open = s.store != nil
 	s.mu.Unlock()
 	s.hastenIf(sooner)
+	return open
 }
 
 // DropTicker stops a ticker whose channel is unreachable. It detaches the channel

@@ -17,6 +17,10 @@
 // a timer which is not due after all files it again, so without the lock a 0
 // proves nothing.
 //
+// Most timers are never postponed, and an atomic write costs as much as a lock. So
+// the deadline word belongs to the shard's lock alone, and is written plainly, until
+// the first postponement takes that lock and calls AllowPostpone.
+//
 // # Who may touch what
 //
 // The position belongs to the shard's lock. The tag may be loaded by anyone;
@@ -60,12 +64,25 @@ func (n *Node) Pos() *uint32 { return &n.links.Pos }
 func (n *Node) Deadline() int64 { return atomic.LoadInt64(&n.links.When) }
 
 // SetDeadline makes an idle timer pending.
-func (n *Node) SetDeadline(when int64) { atomic.StoreInt64(&n.links.When, when) }
+func (n *Node) SetDeadline(when int64) {
+	if n.Tag().MayPostpone() {
+		atomic.StoreInt64(&n.links.When, when)
+	} else {
+		n.links.When = when
+	}
+}
+
+// AllowPostpone lets anyone call Postpone from now on.
+func (n *Node) AllowPostpone() { n.SetTag(n.Tag() | postponeBit) }
 
 // Claim makes the timer idle, and returns the deadline it had, or 0.
-func (n *Node) Claim() int64 {
+func (n *Node) Claim() (when int64) {
 	invariant.Yield()
-	when := atomic.SwapInt64(&n.links.When, 0)
+	if n.Tag().MayPostpone() {
+		when = atomic.SwapInt64(&n.links.When, 0)
+	} else {
+		when, n.links.When = n.links.When, 0
+	}
 	invariant.Yield()
 	return when
 }

@@ -52,7 +52,7 @@ func TestJobFiresAtItsLastDeadline(t *testing.T) {
 				e, k, now := c.open(t), newTask(), clock.Virtual
 				job.InitOn(e, now, &k.timer, &k.job)
 				testkit.Equal(t, "Postpone of an idle timer", job.Postpone(&k.timer, now.After(time.Hour)), false)
-				testkit.Equal(t, "Arm of an idle timer", k.arm(now, time.Hour), false)
+				testkit.Equal(t, "Arm of an idle timer", k.arm(now, time.Second), false)
 				testkit.Equal(t, "Arm of a pending timer", k.arm(now, time.Minute), true)
 				testkit.Equal(t, "Postpone to sooner", job.Postpone(&k.timer, now.After(time.Second)), false)
 				testkit.Equal(t, "Postpone", job.Postpone(&k.timer, now.After(2*time.Minute)), c.postpones)

@@ -1,0 +1,6 @@
+//go:build !go1.27 && !goexperiment.goroutineleakprofile
+
+package engine
+
+// leakProfile says whether the runtime has the goroutineleak profile.
+const leakProfile = false
