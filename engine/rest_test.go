@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -109,4 +111,30 @@ func TestFarTimerFiresAfterTheGoroutinesHaveLeft(t *testing.T) {
 		await(t, fired, "the far timer")
 		expectNoGoroutine(t)
 	})
+}
+
+// The runtime ends a program at 10,000 threads, and each executor may have an engine.
+func TestManyEnginesShareABoundedNumberOfThreads(t *testing.T) {
+	isolated(t, func() {
+		const engines, beats = 300, 5
+		var beaten sync.WaitGroup
+		for range engines {
+			e, err := engine.New(engine.Options{Shards: 1})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer e.Close()
+			var count atomic.Int32
+			beaten.Add(1)
+			e.Every(15*time.Millisecond, func() {
+				if count.Add(1) == beats {
+					beaten.Done()
+				}
+			})
+		}
+		beaten.Wait()
+		if threads, _ := runtime.ThreadCreateProfile(nil); threads > 200 {
+			t.Errorf("%d threads for %d engines", threads, engines)
+		}
+	}, "GOMAXPROCS=2")
 }

@@ -19,7 +19,7 @@ const (
 	turn = int64(time.Millisecond)
 	// spinTurn is the same for a leader that busy-waits. Yielding wakes a thread, so
 	// only Options.Spin makes one wait long enough for it.
-	spinTurn = planner.LeadMost
+	spinTurn = planner.AdvanceMost
 )
 
 // poll is the life of the poller, which is a member of the crew.
@@ -72,6 +72,7 @@ func (w *waker) finishAsPoller(t tally) bool {
 // callback, so that it is always there for the next late round.
 func (w *waker) watch() {
 	defer w.group.crew.Leave()
+	defer watchdogs.Add(-1)
 	for {
 		w.blocking.Wait()
 		now := clock.Real.Now()
@@ -80,6 +81,7 @@ func (w *waker) watch() {
 			return
 		case planner.Lead:
 			w.planAndSummon(planner.Watchdog, w.collectOnce(now))
+			wakeSpareThread() // for the runtime's own timers of the contexts that are due
 		}
 	}
 }
@@ -107,6 +109,10 @@ func (w *waker) ringTimer(a planner.Alarm) {
 	w.plan(a, w.collectOnce(now).Work)
 	g.queue.Work()
 }
+
+// wakeSpareThread has an idle processor, if there is one, run the runtime's timers that
+// are due on a processor that is held up. Starting any goroutine does that.
+func wakeSpareThread() { go func() {}() }
 
 func (w *waker) collectOnce(now int64) tally {
 	space := scratches.Get().(*scratch)

@@ -12,6 +12,14 @@ import (
 	"github.com/punctual/punctual/shard/internal/planner"
 )
 
+// mostWatchdogs bounds the threads that all the engines of a process hold, as the
+// runtime ends a program that has too many. Further engines go without a poller and
+// a watchdog, which costs them some CPU and leaves them behind long handlers.
+const mostWatchdogs = 128
+
+// watchdogs counts those of all engines.
+var watchdogs atomic.Int32
+
 // waker passes a group's events to its planner, and carries out the orders. Each
 // method below is one event, under one hold of the lock.
 type waker struct {
@@ -73,6 +81,7 @@ func (w *waker) ring(a planner.Alarm, now int64) planner.Verdict {
 func (w *waker) plan(a planner.Alarm, work planner.Work) {
 	invariant.Yield()
 	w.mu.Lock()
+	w.planner.Crowded(watchdogs.Load() >= mostWatchdogs)
 	w.planner.Plan(a, w.group.need(), work, w.group.clock.Now())
 	w.obeyAndUnlock()
 }
@@ -134,6 +143,7 @@ func (w *waker) obeyLocked(o planner.Orders) (ok bool) {
 	}
 	if o.StartWatchdog {
 		w.group.crew.Join()
+		watchdogs.Add(1)
 		go w.watch()
 	}
 	if o.StartPoller {
@@ -153,6 +163,9 @@ func (w *waker) setLocked(a planner.Alarm, at int64) error {
 	switch a {
 	case planner.Timer:
 		setTimer(&w.timer, at, d)
+		if at != clock.Never && d <= 0 && w.group.clock == clock.Real {
+			wakeSpareThread() // the runtime does not if this processor has an overdue timer already
+		}
 	case planner.Backstop:
 		setTimer(&w.backstop, at, d)
 	case planner.Poller:

@@ -9,5 +9,6 @@
 // one wakes an idle worker if it has one. The newcomer runs only when a processor
 // is free, and calls for the next. So quick callbacks use about GOMAXPROCS
 // goroutines, and blocking ones get a goroutine each, with no timer involved. In a
-// burst, the next leader of the shard is that newcomer; see [Queue.Relay].
+// burst, the next leader of the shard is that newcomer; see [Queue.Relay]. Under
+// [Queue.Serve] the newcomer is called by the watchdog, if the batch takes long.
 package dispatch

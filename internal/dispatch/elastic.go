@@ -5,8 +5,8 @@ import "github.com/punctual/punctual/internal/config"
 // NewElastic returns a queue whose workers come and go as they are needed.
 func NewElastic(crew *Crew, c *config.Config) *Queue { return newQueue(crew, c) }
 
-// Work stands in for [Queue.Summon]. In an elastic queue the caller is itself the
-// worker, which saves starting one. It takes two batches if there are as many, so
+// Work runs waiting callbacks on the caller, which saves starting a worker; a fixed
+// queue wakes one of its own instead. It takes two batches if there are as many, so
 // that what a held-up worker has left does not keep the caller's own tasks waiting.
 func (q *Queue) Work() {
 	if q.fixed {

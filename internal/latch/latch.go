@@ -57,7 +57,7 @@ func (m *Mutex) Unlock() {
 	m.mu.Unlock()
 }
 
-// LockInner locks m for a caller that holds exactly one other Mutex.
+// LockInner locks m for a caller that holds exactly one other Mutex, or has called Hold.
 func (m *Mutex) LockInner() {
 	if !m.mu.TryLock() {
 		m.await()

@@ -93,7 +93,7 @@ func (p *Planner) near(now int64) bool { return p.firing()-now <= StayWithin }
 // staff starts or dismisses the poller and the watchdog. frequent says that timers
 // have come close together, as they do from a loop that arms one at a time.
 func (p *Planner) staff(now int64, frequent bool) {
-	wanted := frequent || p.firing()-now <= hireWithin
+	wanted := !p.crowded && (frequent || p.firing()-now <= hireWithin)
 	if p.staffed {
 		wanted = p.near(now) || now-p.active < backstopLeast
 	}
@@ -136,7 +136,7 @@ func (p *Planner) setAlarms(now int64, byPoller bool) {
 	case p.staffed:
 		p.expected = wake
 		if !p.trust.busy() && wake != clock.Never {
-			at[Poller] = wake - int64(p.lead)
+			at[Poller] = wake - int64(p.advance)
 		}
 		if !p.trust.idle() && wake-now <= StayWithin { // the backstop comes before a later round
 			at[Timer] = wake
@@ -176,7 +176,7 @@ func (p *Planner) setAtRest(wake, now int64) {
 		return
 	}
 	at[Poller] = wake
-	if !p.trust.idle() {
+	if !p.trust.idle() && !p.crowded {
 		at[Timer] = min(wake, max(p.firing()-hireWithin, now))
 	}
 }

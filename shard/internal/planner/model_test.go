@@ -344,7 +344,7 @@ func (w *world) readyAt(g *goroutine) int64 {
 
 func (w *world) spins(g *goroutine) bool {
 	round := w.planner.Round()
-	return g.now < round && round-g.now <= w.options.Spin+LeadMost
+	return g.now < round && round-g.now <= w.options.Spin+AdvanceMost
 }
 
 // step has a goroutine that is ready take its next step.

@@ -77,7 +77,7 @@ type Planner struct {
 	orders  Orders
 	budget  budget
 	trust   trust
-	lead    lead
+	advance advance
 
 	need     Need
 	round    int64 // when the next round is planned: need.By(), plus the merging
@@ -85,10 +85,11 @@ type Planner struct {
 	active   int64 // when a timer last fired, or was armed for soon
 
 	leading bool   // somebody will call Plan or Serve without running user's code first
-	shift   uint64 // nonzero while the poller runs callbacks
+	shift   uint64 // numbers the poller's present run of callbacks; 0 for none
 	shifts  uint64 // counts them, so that a deposed poller is told from its successor
 
 	precise  bool // the timerfds work
+	crowded  bool // the process has no thread to spare for a new watchdog
 	staffed  bool // the poller and the watchdog are wanted
 	poller   bool // one exists that is not deposed, and was not told to leave
 	watchdog bool // one exists that was not told to leave
@@ -150,7 +151,7 @@ func (p *Planner) Ring(a Alarm, now int64) Verdict {
 		p.trust.learn(a, late, p.staffed)
 		p.budget.begin(max(now, p.expected), p.need.Short <= max(now, p.round), a.OfRuntime() && p.staffed)
 		if a == Poller {
-			p.lead.learn(late)
+			p.advance.learn(late)
 		}
 	}
 	if a == Backstop && p.precise && !p.trust.idle() && !p.closed {
@@ -204,6 +205,10 @@ func (p *Planner) Plan(a Alarm, need Need, w Work, now int64) {
 // Opened is the event that the timerfds are ready for use. It counts from the next
 // time that the alarms are set.
 func (p *Planner) Opened() { p.precise = true }
+
+// Crowded says whether the process has as many watchdogs as it may. It counts from
+// the next Plan, and dismisses nobody.
+func (p *Planner) Crowded(crowded bool) { p.crowded = crowded }
 
 // Refused is the event that the system did not set a timerfd.
 func (p *Planner) Refused(now int64) {
