@@ -61,10 +61,15 @@ const (
 		SELECT holder FROM {schema}.punctual_cancelled WHERE lease < {now} - $1::bigint FOR UPDATE SKIP LOCKED))`
 )
 
-func (b *backend) Claim(ctx context.Context, c store.Claim) (got store.Claimed, err error) {
+func (b *backend) Claim(ctx, wanted context.Context, c store.Claim) (got store.Claimed, err error) {
+	conn, err := b.runs.Acquire(wanted)
+	if err != nil {
+		return got, err
+	}
+	defer conn.Release()
 	args := []any{c.Queue, int64(c.From.Wake), c.From.Key, c.Limit, int64(store.Micros(c.Lease)), int64(store.Horizon), rand.Int64N(1 << 62)}
 	stall := milliseconds(min(c.Lease, math.MaxInt32*time.Millisecond))
-	err = b.commit(ctx, b.runs, 0, statement{stallSQL, []any{stall}, nil}, statement{claimSQL, args, func(row store.Scanner) error {
+	err = b.commitOn(ctx, conn, 0, statement{stallSQL, []any{stall}, nil}, statement{claimSQL, args, func(row store.Scanner) error {
 		a, err := store.ScanAttempt(row)
 		if a.Key == "" {
 			got.Now, got.Next = a.Due, a.Wake

@@ -108,12 +108,17 @@ func (b *backend) commit(ctx context.Context, pool *pgxpool.Pool, patience time.
 		return err
 	}
 	defer conn.Release()
+	return b.commitOn(ctx, conn, patience, statements...)
+}
+
+func (b *backend) commitOn(ctx context.Context, conn *pgxpool.Conn, patience time.Duration, statements ...statement) error {
 	var batch pgx.Batch
 	batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`) // a stricter default would fail where two processes meet
 	batch.Queue(writeSQL, milliseconds(patience))
 	b.queue(&batch, statements)
 	batch.Queue(`COMMIT`)
-	if err = conn.SendBatch(ctx, &batch).Close(); err == nil {
+	err := conn.SendBatch(ctx, &batch).Close()
+	if err == nil {
 		return nil
 	}
 	if conn.Conn().PgConn().TxStatus() != 'I' {

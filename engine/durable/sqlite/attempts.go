@@ -32,8 +32,8 @@ const (
 		attempt = ?5, excused = ?6, last_error = ?7` + held
 )
 
-func (b *backend) Claim(ctx context.Context, c store.Claim) (got store.Claimed, err error) {
-	err = b.write(ctx, nil, func(s *session) error {
+func (b *backend) Claim(_, wanted context.Context, c store.Claim) (got store.Claimed, err error) {
+	err = b.write(wanted, nil, func(s *session) error {
 		got = store.Claimed{Now: s.now, Next: store.Never}
 		args := []any{c.Queue, int64(s.now), int64(store.Micros(c.Lease)), int64(c.From.Wake), c.From.Key, c.Limit}
 		if err := s.query(claimSQL, args, store.Collect(&got.Attempts, store.ScanAttempt)); err != nil {

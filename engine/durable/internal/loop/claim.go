@@ -55,17 +55,20 @@ func (r *run) planClaim() {
 
 // claim runs off the loop.
 func (r *run) claim(c store.Claim, timeout time.Duration) (then func()) {
-	// Cutting a claim short can cost its timers an attempt, so the end of Run's
-	// context leaves it the same grace as a handler.
+	// Cutting short a claim that was sent can cost its timers an attempt, so the
+	// end of Run's context leaves it the same grace as a handler.
 	ctx, cancel := context.WithTimeout(r.statements, timeout)
 	defer cancel()
 	defer context.AfterFunc(r.handlers, cancel)()
+	wanted, unwant := context.WithCancel(ctx)
+	defer unwant()
+	defer context.AfterFunc(r.looking, unwant)()
 
 	sent := nodeclock.Now()
-	got, err := r.backend.Claim(ctx, c)
+	got, err := r.backend.Claim(ctx, wanted, c)
 	received := nodeclock.Now()
 	if err != nil {
-		r.faults.report(r.handlers, "claim timers", err)
+		r.faults.report(r.looking, "claim timers", err)
 		return func() {
 			r.claiming = false
 			r.plan.failed(c.From)

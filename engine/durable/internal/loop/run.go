@@ -47,10 +47,10 @@ type run struct {
 	spawned int         // goroutines whose last result has yet to come
 
 	// Each context ends at its own stage of stopping, in this order.
-	sweeps        context.Context // when Run's context ends
-	handlers      context.Context // after the grace; it ends a claim too
+	looking       context.Context // when Run's context ends; it ends sweeps, and a claim that still waits
+	handlers      context.Context // after the grace; it ends any claim too
 	statements    context.Context // when Run returns, or the store closes
-	endSweeps     context.CancelFunc
+	endLooking    context.CancelFunc
 	endHandlers   context.CancelCauseFunc
 	endStatements context.CancelFunc
 	stopping      bool
@@ -77,7 +77,7 @@ func Run(ctx context.Context, c Config) error {
 		results: make(chan func(), min(c.Workers, maxClaim)), held: map[int64]*task{},
 	}
 	r.faults.log = c.Logger.With("queue", c.Queue)
-	r.sweeps, r.endSweeps = context.WithCancel(c.Store.Open())
+	r.looking, r.endLooking = context.WithCancel(c.Store.Open())
 	r.handlers, r.endHandlers = context.WithCancelCause(context.WithoutCancel(ctx))
 	r.statements, r.endStatements = context.WithCancel(c.Store.Usable())
 	r.claimTimer = c.Engine.NewTimer(0)
@@ -155,7 +155,7 @@ func (r *run) loop(ctx context.Context, watch *store.Watch) {
 
 func (r *run) stop() {
 	r.stopping = true
-	r.endSweeps()
+	r.endLooking()
 }
 
 // spawn calls work on a new goroutine, and then the function that it returns,

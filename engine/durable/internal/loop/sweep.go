@@ -24,13 +24,13 @@ const (
 func (r *run) sweep() (then func()) {
 	var tries attempts
 	for n := 1; ; n++ {
-		ctx, cancel := context.WithTimeout(r.sweeps, tries.timeout())
+		ctx, cancel := context.WithTimeout(r.looking, tries.timeout())
 		sent := nodeclock.Now()
 		first, now, err := r.backend.Sweep(ctx, r.Queue)
 		received := nodeclock.Now()
 		pause := sweepPeriod
 		if err != nil {
-			r.faults.report(r.sweeps, "look for timers", err)
+			r.faults.report(r.looking, "look for timers", err)
 			pause = tries.failed(err)
 		} else {
 			took := received.Sub(sent)
@@ -42,10 +42,10 @@ func (r *run) sweep() (then func()) {
 			}
 		}
 		if err == nil && n%sweepsPerTidy == 2 {
-			r.faults.report(r.sweeps, "forget cancelled attempts", r.tidy(ctx, pause))
+			r.faults.report(r.looking, "forget cancelled attempts", r.tidy(ctx, pause))
 		}
 		cancel()
-		if !store.Sleep(r.sweeps, pause-nodeclock.Now().Sub(received)) {
+		if !store.Sleep(r.looking, pause-nodeclock.Now().Sub(received)) {
 			return nil
 		}
 	}

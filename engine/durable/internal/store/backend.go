@@ -52,7 +52,9 @@ type Backend interface {
 
 	// Claim begins an attempt on each of the first rows that are due and have
 	// no live lease. It passes over rows that another transaction holds.
-	Claim(ctx context.Context, c Claim) (Claimed, error)
+	// The end of wanted, which derives from ctx, stops it only while that is
+	// sure to leave every row as it was.
+	Claim(ctx, wanted context.Context, c Claim) (Claimed, error)
 	// Sweep finds the first row without a live lease that is due within Horizon.
 	Sweep(ctx context.Context, queue string) (first Position, now Time, err error)
 	// Renew extends the leases that it can lock without waiting.
