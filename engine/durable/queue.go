@@ -11,6 +11,7 @@ import (
 	"github.com/punctual/punctual/engine"
 	"github.com/punctual/punctual/engine/durable/internal/loop"
 	"github.com/punctual/punctual/engine/durable/internal/store"
+	"github.com/punctual/punctual/engine/internal/option"
 	"github.com/punctual/punctual/engine/retry"
 )
 
@@ -45,6 +46,9 @@ func (o Options) check() error {
 		return fmt.Errorf("Options.Lease is %v, and must be at least %v", o.Lease, minLease)
 	case o.Grace < 0:
 		return fmt.Errorf("Options.Grace is %v, and must not be negative", o.Grace)
+	}
+	if _, err := option.Engine(o.Engine); err != nil {
+		return err
 	}
 	if err := o.Retry.Check(); err != nil {
 		return fmt.Errorf("Options.Retry: %w", err)

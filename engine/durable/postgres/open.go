@@ -114,6 +114,7 @@ func ownPool(config *pgxpool.Config, size int32) (*pgxpool.Pool, error) {
 // parse reads a connection string, which the error calls what. The error quotes
 // none of it: in a malformed string, any part could belong to the password.
 func parse(what, url string) (*pgxpool.Config, error) {
+	url = strings.TrimSpace(url) // one that was read from a file ends in a newline
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil || passwordSpills(url) {
 		return nil, fmt.Errorf("%s is malformed, has a bad setting, or names a file that cannot be read; "+
