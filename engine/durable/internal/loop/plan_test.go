@@ -1,0 +1,130 @@
+package loop
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/punctual/punctual/engine/durable/internal/store"
+)
+
+// Rows are stored at any moment, also while a claim runs and cannot see them.
+// With no sweep at all, the plan must never sleep past a row that was hinted.
+func TestThePlanPassesOverNoHintedRow(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		p := newPlan()
+		var rows []store.Position
+		now := store.Time(1000)
+		set := func() {
+			for range random.IntN(3) {
+				row := store.Position{Wake: now - 10 + store.Time(random.IntN(30)), Key: strconv.Itoa(random.Int())}
+				rows = append(rows, row)
+				p.hint(store.Position{Wake: row.Wake})
+			}
+		}
+		for range 200 {
+			set()
+			for p.claimAt() <= now {
+				from, limit := p.begin(), 1+random.IntN(4)
+				if random.IntN(10) == 0 {
+					p.failed(from)
+					continue
+				}
+				slices.SortFunc(rows, store.Position.Compare)
+				var taken []store.Position
+				next := store.Never
+				rows = slices.DeleteFunc(rows, func(row store.Position) bool {
+					if row.Wake > now {
+						next = min(next, row.Wake)
+					} else if row.Compare(from) >= 0 && len(taken) < limit {
+						taken = append(taken, row)
+						return true
+					}
+					return false
+				})
+				set()
+				if len(taken) == limit {
+					p.filled(taken[limit-1])
+				} else {
+					p.drained(now, next)
+				}
+			}
+			for _, row := range rows {
+				if row.Wake < p.claimAt() || row.Compare(p.from) < 0 {
+					t.Fatalf("seed %d: at %d the plan %+v passes over %+v", seed, now, p, row)
+				}
+			}
+			now += store.Time(random.IntN(8))
+		}
+	}
+}
+
+func TestClaimsLookAheadOnlyWhileSweepsAreSlow(t *testing.T) {
+	p := newPlan()
+	p.begin()
+	p.drained(0, store.Never)
+	var now store.Time
+	for range 5 {
+		if now += store.Micros(sweepPeriod); p.claimAt() <= now {
+			t.Fatalf("an idle queue claims at %d", p.claimAt())
+		}
+		p.swept(store.Nowhere, now)
+	}
+	if p.claimAt() >= now+store.Horizon {
+		t.Errorf("with no further sweep, the claim at %d can miss a deadline", p.claimAt())
+	}
+}
+
+func TestTheClockFollowsTheDatabases(t *testing.T) {
+	local := func(ms int) time.Time { return time.Unix(1e9, 0).Add(time.Duration(ms) * time.Millisecond) }
+	var c clock
+	for _, step := range []struct {
+		what                 string
+		sent, received, read int // in ms; the last is by the database's clock
+		offset               int
+	}{
+		{"a first statement, which had to connect", 0, 100, 5099, 5099},
+		{"a quicker one", 200, 202, 5201, 5001},
+		{"a slow one changes nothing", 300, 400, 5390, 5001},
+		{"a step back", 500, 502, 1501, 1001},
+		{"a step forward", 600, 602, 9601, 8999},
+	} {
+		c.observe(local(step.sent), local(step.received), store.Time(step.read*1000))
+		if got := c.until(store.Time((step.received+step.offset+7)*1000), local(step.received)); got != 7*time.Millisecond {
+			t.Errorf("%s: the wait is %v, want 7ms", step.what, got)
+		}
+	}
+	if c.until(store.Beginning, local(0)) != 0 || c.until(store.Never, local(0)) != time.Minute {
+		t.Error("the wait for an extreme time overflows")
+	}
+}
+
+func TestFollowing(t *testing.T) {
+	const second = store.Time(1e6)
+	for _, test := range []struct {
+		schedule    string
+		began, want store.Time
+	}{
+		{"", 0, store.Never},
+		{Every(10 * time.Second), 103 * second, 113 * second},
+		{Every(10 * time.Second), 113*second - 1, 113 * second},
+		{Every(10 * time.Second), 999 * second, 1003 * second},
+		{Every(10 * time.Second), 95 * second, 103 * second}, // the first occurrence was moved
+		{Every(time.Second + 1), 103 * second, 104*second + 1},
+		{Every(time.Hour), store.Latest, store.Never},
+		{"cron CRON_TZ=UTC * * * * *", 120 * second, 180 * second},
+	} {
+		got, err := following(&store.Attempt{Schedule: test.schedule, Origin: 103 * second, Began: test.began})
+		if got != test.want || err != nil {
+			t.Errorf("%q after %d: got %d, %v, want %d", test.schedule, test.began, got, err, test.want)
+		}
+	}
+	for _, schedule := range []string{"every 0s", "every day", "cron never", "lunar 1"} {
+		if _, err := following(&store.Attempt{Schedule: schedule}); err == nil {
+			t.Errorf("%q was read", schedule)
+		}
+	}
+}

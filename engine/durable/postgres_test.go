@@ -1,0 +1,313 @@
+package durable_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/punctual/punctual/engine/durable"
+	"github.com/punctual/punctual/engine/durable/postgres"
+	"github.com/punctual/punctual/internal/pgtest"
+)
+
+// The cost of a drain is counted in rows read, which a loaded machine does not change.
+func TestADrainReadsEachRowAFewTimes(t *testing.T) {
+	t.Parallel()
+	const n = 4000
+	misleading := func(d *database, q *durable.Queue[string]) {
+		// Pages, but next to no rows in them.
+		check(d.t, q.SetMany(bg, entries(300, far)))
+		d.exec(`DELETE FROM punctual_timers WHERE key <> 'k000299'`)
+		d.exec(`ANALYZE punctual_timers`)
+	}
+	for name, test := range map[string]struct {
+		url     string
+		prepare func(*database, *durable.Queue[string])
+	}{
+		"statistics of an empty table":     {"", misleading},
+		"plans cached from an empty table": {"&default_query_exec_mode=cache_statement&plan_cache_mode=force_generic_plan", misleading},
+		"a long transaction open elsewhere": {"", func(d *database, _ *durable.Queue[string]) {
+			tx, _ := d.begin()
+			must(tx.Exec(`SELECT txid_current()`))(d.t)
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d := newPostgres(t)
+			s := d.through(d.URL + test.url).open()
+			q := queueOf[string](t, s, "q", durable.Options{Workers: 10})
+			test.prepare(d, q)
+			var seen tally
+			began := time.Now()
+			r := start(t, q, seen.handler(t))
+			check(t, q.Set(bg, "first", "", 0))
+			awaitGone(t, q, "first")
+			check(t, q.SetMany(bg, entries(n, longAgo)))
+			for i := range 100 {
+				must(q.Reset(bg, fmt.Sprint("absent", i), 0))(t)
+				must(q.Cancel(bg, fmt.Sprint("absent", i)))(t)
+			}
+			for done := 0; done < n; done += n / 10 {
+				until(t, "the drain", func() bool { return seen.keys() > done+n/10 })
+			}
+			r.stop()
+			check(t, s.Close()) // a connection reports its counts when it ends
+			sweeps := int64(time.Since(began)/time.Second) + 1
+
+			counts := ` FROM pg_stat_user_tables AS t WHERE relname = 'punctual_timers' AND schemaname = '` + d.Schema + `'`
+			until(t, "the counts", func() bool { return d.number(`SELECT n_tup_del`+counts) > n })
+			read := d.number(`SELECT seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relid = t.relid)::bigint` + counts)
+			t.Logf("%d reads for each timer, and %d sweeps", read/n, sweeps)
+			if read > n*(20+2*sweeps) {
+				t.Error("that is too many")
+			}
+		})
+	}
+}
+
+func TestHintsAreFewAndOnlyForNearDeadlines(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	s := d.open()
+	conn := must(pgx.Connect(bg, d.URL))(t)
+	defer func() { check(t, conn.Close(bg)) }()
+	sum := sha256.Sum256([]byte(d.Schema))
+	must(conn.Exec(bg, fmt.Sprintf("LISTEN punctual_%x", sum[:8])))(t)
+
+	check(t, queueOf[int](t, s, "far", durable.Options{}).Set(bg, "k", 0, time.Minute))
+	near := queueOf[int](t, s, "near", durable.Options{})
+	began := time.Now()
+	for range 100 {
+		check(t, near.Set(bg, "k", 0, 0))
+	}
+	most := int(time.Since(began)/(20*time.Millisecond)) + 2
+	time.Sleep(100 * time.Millisecond)
+	check(t, queueOf[int](t, s, "the last", durable.Options{}).Set(bg, "k", 0, 0))
+
+	ctx, cancel := context.WithTimeout(bg, 5*time.Minute)
+	defer cancel()
+	for hints := 0; ; hints++ {
+		payload := must(conn.WaitForNotification(ctx))(t).Payload
+		if strings.HasSuffix(payload, " the last") {
+			return
+		}
+		if !strings.HasSuffix(payload, " near") || hints == most {
+			t.Fatalf("hint %d is %q, and at most %d were due", hints+1, payload, most)
+		}
+	}
+}
+
+func TestALockedKeyHoldsUpOnlyItsOwnCallers(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	q := d.queue(durable.Options{})
+	check(t, q.SetAt(bg, "locked", "", far))
+	tx, in := d.begin()
+	check(t, q.In(in).SetAt(bg, "locked", "in the transaction", far))
+
+	var blocked sync.WaitGroup
+	done := make(chan error, 20)
+	for range 12 { // more than the pool has connections
+		blocked.Go(func() {
+			if err := q.SetAt(bg, "locked", "after it", far); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	for range 3 {
+		for i := range cap(done) {
+			go func() { done <- q.SetAt(bg, fmt.Sprint(i), "", far) }()
+		}
+		for range cap(done) {
+			check(t, receive(t, done, "a Set of another key"))
+		}
+	}
+	check(t, tx.Commit())
+	blocked.Wait()
+	equal(t, "the value", get(t, q, "locked").Value, "after it")
+}
+
+func TestALockedRowHoldsUpNoOtherClaimOrOutcome(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	q := d.queue(durable.Options{})
+	m := startManual(t, q)
+	check(t, q.Set(bg, "succeeds", "", 0))
+	succeeds := m.next("succeeds")
+	check(t, q.Set(bg, "fails", "", 0))
+	fails := m.next("fails")
+
+	tx, _ := d.begin()
+	must(tx.Exec(d.sql(`SELECT FROM punctual_timers FOR UPDATE`)))(t)
+	succeeds.result <- nil
+	fails.result <- errFailed
+	m.none(q, 50*time.Millisecond)
+	check(t, tx.Rollback())
+	awaitGone(t, q, "succeeds")
+	equal(t, "the error that the retry sees", m.next("fails").LastError, "failed")
+}
+
+// The row changes while the call waits for it, so the call must go by its key.
+func TestACallThatWaitedForARowTellsTheTruth(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	q := d.queue(durable.Options{})
+	const remove, insert = `DELETE FROM punctual_timers;`, `INSERT INTO punctual_timers (key, queue, value, due, wake) VALUES ('k', 'q', '""', 1, 1)`
+	for change, want := range map[string]durable.Result{
+		`UPDATE punctual_timers SET due = 5, wake = 5`:                  durable.Applied,
+		`UPDATE punctual_timers SET attempt = 1, holder = 1, lease = 1`: durable.Started,
+		remove:          durable.Absent,
+		remove + insert: durable.Applied,
+	} {
+		for name, call := range map[string]func(*durable.Queue[string]) (durable.Result, error){
+			"Cancel": func(q *durable.Queue[string]) (durable.Result, error) { return q.Cancel(bg, "k") },
+			"Reset":  func(q *durable.Queue[string]) (durable.Result, error) { return q.ResetAt(bg, "k", longAgo) },
+		} {
+			check(t, q.SetAt(bg, "k", "", far))
+			first, _ := d.begin()
+			var pid int
+			check(t, first.QueryRow(`SELECT pg_backend_pid()`).Scan(&pid))
+			must(first.Exec(d.sql(change)))(t)
+
+			second, in := d.begin() // it waits for as long as it takes
+			results := make(chan string)
+			go func() { results <- fmt.Sprint(call(q.In(in))) }()
+			until(t, "the call to wait", func() bool {
+				return d.number(fmt.Sprintf(`SELECT count(*) FROM pg_stat_activity WHERE %d = ANY (pg_blocking_pids(pid))`, pid)) > 0
+			})
+			check(t, first.Commit())
+			equal(t, name+" after "+change, receive(t, results, name), fmt.Sprint(want, nil))
+			check(t, second.Commit())
+			tm, _, err := q.Get(bg, "k")
+			check(t, err)
+			equal(t, "the timer was moved", tm.Due.Equal(longAgo), name == "Reset" && want == durable.Applied)
+		}
+	}
+}
+
+// logLines is a log that a test can wait on.
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	select {
+	case l <- string(line):
+	default:
+	}
+	return len(line), nil
+}
+
+func TestThroughPgbouncer(t *testing.T) {
+	t.Parallel()
+	server := sharedServer(t)
+	url, err := server.Bouncer()
+	pgtest.Check(t, err)
+	for name, test := range map[string]func(*testing.T, *database){
+		"concurrent calls":  concurrentCalls,
+		"each once":         eachOnce,
+		"last-moment calls": lastMomentCalls,
+		"with ListenURL, hints arrive": func(t *testing.T, d *database) {
+			s := must(postgres.Open(bg, url, postgres.Options{Schema: d.Schema, ListenURL: server.URL()}))(t)
+			t.Cleanup(func() { check(t, s.Close()) })
+			other := d.queue(durable.Options{})
+			prompt(t, startManual(t, queueOf[string](t, s, "q", durable.Options{})), func(key string) { check(t, other.Set(bg, key, "", 0)) })
+		},
+		"without it, the log says so": func(t *testing.T, d *database) {
+			log := make(logLines, 10)
+			m := startManual(t, d.queue(durable.Options{Logger: slog.New(slog.NewTextHandler(log, nil))}))
+			m.none(d.queue(durable.Options{}), 0)
+			for !strings.Contains(receive(t, log, "the warning"), "ListenURL") {
+				continue
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, postgresAt(t, url))
+		})
+	}
+}
+
+func TestACrashOfTheDatabaseLosesNothing(t *testing.T) {
+	t.Parallel()
+	// With these, a commit that does not wait for its log is lost in a crash.
+	server, err := pgtest.Start(pgtest.Options{Settings: []string{"synchronous_commit=off", "wal_writer_delay=10s", "bgwriter_lru_maxpages=0"}})
+	pgtest.Check(t, err)
+	t.Cleanup(func() { check(t, server.Close()) })
+	d := postgresAt(t, server.URL())
+	q := d.queue(durable.Options{})
+	check(t, server.Restart())
+	restart := func() {
+		check(t, server.Restart())
+		until(t, "the store to connect again", func() bool {
+			var failures error
+			for range 5 { // each connection of the pool fails once
+				if _, failures = q.Stats(bg); failures != nil {
+					return false
+				}
+			}
+			return true
+		})
+	}
+	restart()
+	check(t, q.Set(bg, "claimed", "", 0))
+	restart()
+
+	m := startManual(t, q)
+	m.next("claimed")
+	restart()
+	equal(t, "Cancel of a timer whose handler has started", must(q.Cancel(bg, "claimed"))(t), durable.Started)
+
+	check(t, q.Set(bg, "finishes in the outage", "", 0))
+	c := m.next("finishes in the outage")
+	check(t, q.Set(bg, "due in the outage", "", time.Second))
+	server.Crash()
+	c.result <- nil
+	if q.Set(bg, "refused", "", 0) == nil {
+		t.Error("Set returned nil with the database down")
+	}
+	time.Sleep(1200 * time.Millisecond)
+	restart()
+	awaitGone(t, q, "finishes in the outage")
+	if get(t, q, "due in the outage").Attempt == 0 || len(m.calls) > 0 { // or the crash fell into its claim
+		m.next("due in the outage")
+	}
+}
+
+func TestHintsArriveAgainAfterConnectionsAreCut(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	p := newProxy(t, d.URL)
+	m := startManual(t, d.through(p.url).queue(durable.Options{Lease: 2 * time.Second}))
+	other := d.queue(durable.Options{})
+	m.none(other, 0)
+	p.cut()
+	prompt(t, m, func(key string) { check(t, other.Set(bg, key, "", 0)) })
+}
+
+func TestAProcessThatStopsReadingAClaimFreesItsRows(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	q := d.queue(durable.Options{})
+	list := entries(16, longAgo) // more than the sockets' buffers hold
+	for i := range list {
+		list[i].Value = strings.Repeat("x", 1<<20-2)
+	}
+	check(t, q.SetMany(bg, list))
+	p := newProxy(t, d.URL)
+	stuck := d.through(p.url).queue(durable.Options{Lease: time.Second, Grace: time.Millisecond})
+	p.deaf.Store(true)
+	startManual(t, stuck)
+	until(t, "the claim", func() bool { return d.number(`SELECT count(*) FROM punctual_timers WHERE xmax::text <> '0'`) > 0 })
+	began := time.Now()
+	until(t, "the server to drop the connection", func() bool {
+		return strings.Contains(sharedServer(t).Log(), "could not send data to client: Connection timed out")
+	})
+	t.Log("dropped after", time.Since(began))
+}
