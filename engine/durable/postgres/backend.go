@@ -85,8 +85,9 @@ const (
 
 	// A commit must be on disk before a call returns or a handler starts, even
 	// where the server's default says otherwise.
-	writeSQL = planSQL + `, set_config('lock_timeout', $1, true),
-		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+	syncSQL = `CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+
+	writeSQL = planSQL + `, set_config('lock_timeout', $1, true), ` + syncSQL
 )
 
 // query runs statements that only read, in the caller's transaction or through pool.

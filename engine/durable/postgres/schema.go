@@ -58,7 +58,7 @@ func (b *backend) migrate(ctx context.Context, schema string, forbidden bool) er
 		case forbidden:
 			return fmt.Errorf("the tables have format %d, and Options.NoMigrate is set; upgrade them to %d with punctual-durable migrate", found, store.Format)
 		}
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(migrationLock)); err != nil {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1), `+syncSQL, int64(migrationLock)); err != nil {
 			return err
 		}
 		found, hasSchema, err := b.format(ctx, tx, schema)
