@@ -92,8 +92,13 @@ func TestCancelEndsAHandlersContextAndSetDoesNot(t *testing.T) {
 		}
 
 		d.exec(`UPDATE punctual_cancelled SET lease = 0`)
-		startManual(t, q)
-		until(t, "the notes of the cancels to go", func() bool { return d.number(`SELECT count(*) FROM punctual_cancelled`) == 0 })
+		polls := 0
+		until(t, "the notes of the cancels to go", func() bool {
+			if polls++; polls%300 == 1 { // a Run that has missed its turn to tidy waits a minute for the next
+				startManual(t, q)
+			}
+			return d.number(`SELECT count(*) FROM punctual_cancelled`) == 0
+		})
 		return true
 	})
 }

@@ -25,6 +25,7 @@ func TestFormat1Opens(t *testing.T) {
 		name := "testdata/format1-sqlite.sql"
 		if d.URL != "" {
 			name, d.Schema = "testdata/format1-postgres.sql", "punctual"
+			d.raw() // opened first, so that it is closed last
 			t.Cleanup(func() { d.exec(`DROP SCHEMA punctual CASCADE`) })
 		}
 		must(d.raw().Exec(string(must(os.ReadFile(name))(t))))(t)

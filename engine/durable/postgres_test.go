@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -242,20 +243,18 @@ func TestACrashOfTheDatabaseLosesNothing(t *testing.T) {
 	t.Cleanup(func() { check(t, server.Close()) })
 	d := postgresAt(t, server.URL())
 	q := d.queue(durable.Options{})
-	check(t, server.Restart())
 	restart := func() {
 		check(t, server.Restart())
 		until(t, "the store to connect again", func() bool {
-			var failures error
 			for range 5 { // each connection of the pool fails once
-				if _, failures = q.Stats(bg); failures != nil {
+				if _, err := q.Stats(bg); err != nil {
 					return false
 				}
 			}
 			return true
 		})
 	}
-	restart()
+	restart() // the new tables must outlast it too
 	check(t, q.Set(bg, "claimed", "", 0))
 	restart()
 
@@ -292,6 +291,9 @@ func TestHintsArriveAgainAfterConnectionsAreCut(t *testing.T) {
 }
 
 func TestAProcessThatStopsReadingAClaimFreesItsRows(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("PostgreSQL has tcp_user_timeout only on Linux")
+	}
 	t.Parallel()
 	d := newPostgres(t)
 	q := d.queue(durable.Options{})
@@ -303,11 +305,11 @@ func TestAProcessThatStopsReadingAClaimFreesItsRows(t *testing.T) {
 	p := newProxy(t, d.URL)
 	stuck := d.through(p.url).queue(durable.Options{Lease: time.Second, Grace: time.Millisecond})
 	p.deaf.Store(true)
-	startManual(t, stuck)
+	r := startManual(t, stuck)
 	until(t, "the claim", func() bool { return d.number(`SELECT count(*) FROM punctual_timers WHERE xmax::text <> '0'`) > 0 })
-	began := time.Now()
 	until(t, "the server to drop the connection", func() bool {
 		return strings.Contains(sharedServer(t).Log(), "could not send data to client: Connection timed out")
 	})
-	t.Log("dropped after", time.Since(began))
+	r.stop()
+	equal(t, "Cancel", must(q.Cancel(bg, list[0].Key))(t), durable.Applied)
 }

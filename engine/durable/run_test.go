@@ -270,7 +270,7 @@ type contextKey struct{}
 
 func TestStoppingGivesGraceAndThenExcusesFailures(t *testing.T) {
 	onBoth(t, func(t *testing.T, d *database) {
-		const grace = 300 * time.Millisecond
+		const grace = 2 * time.Second
 		policy := retry.Policy{Attempts: 2, First: time.Hour}
 		q := d.queue(durable.Options{Grace: grace, Retry: policy})
 		var started sync.WaitGroup
@@ -284,7 +284,7 @@ func TestStoppingGivesGraceAndThenExcusesFailures(t *testing.T) {
 				t.Error("the handler's context lacks the values of Run's")
 			}
 			if tm.Key == "quick" {
-				return q.Set(bg, "late", "", 0)
+				return q.Set(bg, "late", "", grace*3/4) // too late for a claim that was already on its way
 			}
 			<-ctx.Done()
 			if waited := time.Since(stoppedAt); waited < grace {
@@ -295,7 +295,6 @@ func TestStoppingGivesGraceAndThenExcusesFailures(t *testing.T) {
 		})
 		check(t, q.SetMany(bg, []durable.Entry[string]{{Key: "quick", At: longAgo}, {Key: "slow", At: longAgo}}))
 		started.Wait()
-		time.Sleep(50 * time.Millisecond)
 		stoppedAt = time.Now()
 		r.cancel()
 		close(stopped)
