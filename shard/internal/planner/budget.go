@@ -21,13 +21,17 @@ const (
 
 	// roundPrice is the time that a round uses up. Package time wakes at most once
 	// a millisecond, but each of its wake-ups costs more than twice as much.
-	roundPrice = int64(520 * time.Microsecond)
+	roundPrice = int64(500 * time.Microsecond)
 	// timerCredit comes off that price for each timer that the round fires. It
 	// spends the CPU that is saved by starting no goroutine for the timer.
-	timerCredit = int64(28 * time.Microsecond)
-	// leastPrice bounds the rounds to 10,000 a second, past which they would take
+	timerCredit = int64(34 * time.Microsecond)
+	// creditRounds is how many rounds the credit is averaged over. Without that, a full
+	// round would buy an early and nearly empty one, which would be followed by a long
+	// wait. Even gaps are more punctual for the same number of rounds.
+	creditRounds = 8
+	// leastPrice bounds the rounds to about 6,500 a second, past which they would take
 	// more CPU than the lateness they save is worth.
-	leastPrice = int64(100 * time.Microsecond)
+	leastPrice = int64(155 * time.Microsecond)
 	// awakePrice is the price of a round on a thread that was awake already.
 	awakePrice = int64(25 * time.Microsecond)
 
@@ -38,6 +42,8 @@ const (
 // budget holds two accounts, each as the time until which it is in debt.
 type budget struct {
 	long, short int64
+
+	credit int64 // the moving average of what recent rounds have earned
 
 	// The round that is to be charged.
 	began    int64 // 0 for none
@@ -59,7 +65,9 @@ func (b *budget) charge(w Work, now int64) {
 	if w.Woke {
 		price *= 2
 	}
-	price = max(price-int64(w.Fired)*timerCredit, leastPrice)
+	earned := min(int64(w.Fired)*timerCredit, 4*roundPrice) // so that a burst is soon forgotten
+	b.credit += (earned - b.credit) / creditRounds
+	price = max(price-b.credit, leastPrice)
 	if b.awake {
 		price = awakePrice
 	}

@@ -108,6 +108,15 @@ func TestLongTimersShareWakeUpsAtEveryRate(t *testing.T) {
 	}
 }
 
+func TestDenseTimersGetEvenGapsBetweenRounds(t *testing.T) {
+	for _, rate := range []int64{30_000, 60_000, 100_000} {
+		o := steady(t, newWorld(2, Options{}, true), &idleProcess, stream{rate: rate, span: promisedSpan})
+		if meanGap := second / o.wakeUps(); o.latestLong > meanGap*3/2 {
+			t.Errorf("%d timers a second: rounds are %d ns apart, and a timer is %d ns late", rate, meanGap, o.latestLong)
+		}
+	}
+}
+
 func TestShortTimersShareWakeUpsOnlyWithinTheirPromise(t *testing.T) {
 	for rate := range rates {
 		o := steady(t, newWorld(4, Options{}, true), &idleProcess, stream{rate: rate, span: promisedSpan - 1})
