@@ -96,3 +96,58 @@ func TestServeCallsWorkersForOtherBatches(t *testing.T) {
 		}
 	})
 }
+
+// relay acts as the leaders of a burst: each posts a batch and starts the next.
+func relay(q *Queue, batches int, f func()) {
+	post(q, BatchSize, f)
+	if batches == 1 {
+		q.Work()
+		return
+	}
+	go relay(q, batches-1, f)
+	q.Relay()
+}
+
+func TestRelayStrandsNothingBehindABlockedCallback(t *testing.T) {
+	const batches = 6
+	for _, blockEvery := range []int64{1, 100, BatchSize, 3 * BatchSize} {
+		inBubble(t, 0, func(t *testing.T, q *Queue) {
+			wait := make(chan struct{})
+			defer synctest.Wait()
+			defer close(wait)
+			var started atomic.Int64
+			go relay(q, batches, func() {
+				if (started.Add(1)-1)%blockEvery == 0 {
+					<-wait
+				}
+			})
+			if synctest.Wait(); started.Load() != batches*BatchSize {
+				t.Errorf("one in %d blocks: %d of %d started", blockEvery, started.Load(), batches*BatchSize)
+			}
+		})
+	}
+}
+
+// A long burst must not keep the rest of a stalled batch waiting until its end.
+func TestRelayCallsAWorkerForAStalledBatch(t *testing.T) {
+	inBubble(t, 0, func(t *testing.T, q *Queue) {
+		wait := make(chan struct{})
+		defer synctest.Wait()
+		defer close(wait)
+		var first atomic.Bool
+		post(q, BatchSize, func() {
+			if first.CompareAndSwap(false, true) {
+				<-wait
+			}
+		})
+		go q.Relay()
+		synctest.Wait()
+		for range 2 { // one to note how far the batch has come, and one to see it no further
+			post(q, BatchSize, func() {})
+			q.Relay()
+		}
+		if synctest.Wait(); statsOf(q).Backlog != 0 {
+			t.Errorf("%d tasks still wait", statsOf(q).Backlog)
+		}
+	})
+}
