@@ -36,11 +36,17 @@ func TestCrowdThatRearmsForNowLeavesTheWheelItsTurn(t *testing.T) {
 	crowd := make([]engine.Timer, scaled(600_000, 20_000))
 	for i := range crowd {
 		tm := &crowd[i]
-		e.InitTimer(tm, func() { runs.Add(1); tm.Reset(0) })
+		// Each run brings in one more timer. If this goroutine armed them all, it would
+		// wait behind the whole crowd for each, as the invariants tag yields under the lock.
+		e.InitTimer(tm, func() {
+			if next := runs.Add(1); next < int64(len(crowd)) {
+				crowd[next].Reset(0)
+			}
+			tm.Reset(0)
+		})
 	}
-	for i := range crowd {
-		crowd[i].Reset(0)
-	}
+	crowd[0].Reset(0)
+	eventually(t, "the crowd to gather", func() bool { return runs.Load() >= int64(len(crowd)) })
 	const timeout = 10 * time.Millisecond
 	fired, slept := make(chan struct{}), make(chan struct{})
 	e.AfterFunc(timeout, func() { close(fired) })

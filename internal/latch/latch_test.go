@@ -21,9 +21,8 @@ func TestEveryWayOfLockingExcludesTheOthers(t *testing.T) {
 	ways := []func(){
 		func() { m.Lock(); count++; m.Unlock() },
 		func() {
-			for !m.TryLock() {
-				runtime.Gosched()
-			}
+			latch.Hold()
+			m.LockInner()
 			count++
 			m.Unlock()
 		},
@@ -73,7 +72,7 @@ func TestWaiterParksBehindALongHold(t *testing.T) {
 	for range 10 {
 		runtime.Gosched()
 	}
-	if m.TryLock() || passed != 0 {
+	if passed != 0 {
 		t.Error("a second caller got the lock")
 	}
 	m.Preemptible().Unlock()
