@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/internal/invariant"
 )
 
 func TestTimerIs32Bytes(t *testing.T) {
@@ -70,6 +71,9 @@ func TestResetAllocatesOnlyToBringTheWakeUpForward(t *testing.T) {
 }
 
 func TestTicksAndHeartbeatsAllocateNothingEach(t *testing.T) {
+	if invariant.On {
+		t.Skip("the tag's yields block callbacks on the lock, and each of those starts a worker")
+	}
 	bubble(t, func(t *testing.T) {
 		e := start(t, engine.Options{Shards: 1})
 		const n = 1000
