@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"math/rand/v2"
 	"runtime"
@@ -224,6 +225,7 @@ func TestEveryKindOfFailureIsRecorded(t *testing.T) {
 			"panic":  {func() error { panic("oh") }, "panic: oh"},
 			"exit":   {func() error { runtime.Goexit(); return nil }, "Goexit"},
 			"nil":    {func() error { return (*brokenError)(nil) }, "<nil>"},
+			"unwrap": {func() error { return (*fs.PathError)(nil) }, "<nil>"}, // its Unwrap panics
 			"binary": {func() error { return errors.New("a\x00b\xffc'") }, "a\uFFFDb\uFFFDc'"},
 			"long":   {func() error { return errors.New("xx" + strings.Repeat("€", 1<<20)) }, "xx" + strings.Repeat("€", 1300)},
 		}
