@@ -128,6 +128,19 @@ func TestATransactionOfTheWrongKindIsAnError(t *testing.T) {
 	})
 }
 
+// After some errors, such as a full disk, SQLite ends a transaction without telling database/sql.
+func TestATransactionThatSQLiteRolledBackTakesNoChange(t *testing.T) {
+	t.Parallel()
+	d := newSQLite(t)
+	q := d.queue(durable.Options{})
+	tx, in := d.begin()
+	_, err := tx.Exec(`INSERT OR ROLLBACK INTO punctual_format VALUES (NULL)`)
+	refused(t, err, "NOT NULL")
+	refused(t, q.In(in).Set(bg, "k", "", 0), "rolled back")
+	refused(t, tx.Commit(), "no transaction")
+	equal(t, "the timer is there", has(t, q, "k"), false)
+}
+
 func TestSQLiteInTheCallersDatabase(t *testing.T) {
 	t.Parallel()
 	for name, connections := range map[string]int{"one connection": 1, "any number": 0} {

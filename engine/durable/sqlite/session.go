@@ -44,6 +44,10 @@ func (s *session) do(f func(*session) error) error {
 
 // savepoint keeps f's changes to an open transaction only if it returns nil.
 func (s *session) savepoint(f func(*session) error) error {
+	// Outside a transaction, releasing a savepoint would commit. BEGIN succeeds only there.
+	if s.script("BEGIN") == nil {
+		return errors.Join(errors.New("SQLite has rolled back the transaction after an earlier error; begin another"), s.script("ROLLBACK"))
+	}
 	if err := s.script("SAVEPOINT punctual"); err != nil {
 		return err
 	}
