@@ -30,7 +30,8 @@ const (
 
 	// The server sends a large answer before it commits. If this process stops
 	// reading it, the connection is dropped after a lease, which frees the rows.
-	stallSQL = `SELECT set_config('tcp_user_timeout', $1, true)`
+	// A server on another system than Linux would log a complaint at every claim.
+	stallSQL = `SELECT set_config('tcp_user_timeout', $1, true) WHERE strpos(version(), 'linux') > 0`
 
 	sweepSQL = `SELECT {now}, coalesce(wake, ` + never + `), coalesce(key, '') FROM (SELECT) AS one LEFT JOIN (
 		SELECT wake, key FROM {timers}
