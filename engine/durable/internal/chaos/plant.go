@@ -27,7 +27,7 @@ func (n *node) planted(plant string, timer int) bool {
 // tamper returns the request to make in place of r, or says to make none.
 func (n *node) tamper(r request) (changed request, skip bool) {
 	if n.planted(plantEarly, r.Timer) {
-		const by = 100 * time.Millisecond
+		const by = time.Minute // more than a loaded machine adds in lateness
 		r.Delay, r.At = r.Delay-by, r.At.add(-by)
 	}
 	return r, r.Verb.sets() && n.planted(plantLose, r.Timer) || r.Verb == verbCancel && n.planted(plantCancel, r.Timer)
