@@ -11,9 +11,9 @@
 //	err = orders.Run(ctx, cancelOrder)          // on every replica
 //
 // A call that returned nil is on disk; one that returned an error may or may
-// not have taken effect. No timer starts early by the database's clock, which
-// alone decides. A handler is called at least once, and again after a crash or
-// a lost lease, so it must be safe to repeat.
+// not take effect, even after it has returned. No timer starts early by the
+// database's clock, which alone decides. A handler is called at least once, and
+// again after a crash or a lost lease, so it must be safe to repeat.
 //
 // Keys and queue names have 1 to 512 bytes of valid UTF-8 without NUL. A value
 // has at most 1 MiB as JSON. Deadlines are rounded up to a microsecond, and lie

@@ -135,6 +135,52 @@ func TestALockedKeyHoldsUpOnlyItsOwnCallers(t *testing.T) {
 	equal(t, "the value", get(t, q, "locked").Value, "after it")
 }
 
+func TestConcurrentCallsShareCommits(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	stallable, stall := d.stallable()
+	q := stallable.queue(durable.Options{})
+	const callers = 200
+	resume := stall()
+	var called, returned sync.WaitGroup
+	called.Add(callers)
+	for i := range callers {
+		returned.Go(func() {
+			called.Done()
+			if err := q.SetAt(bg, fmt.Sprint(i), "", far); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	called.Wait()
+	resume()
+	returned.Wait()
+	equal(t, "timers", d.number(`SELECT count(*) FROM punctual_timers`), callers)
+	if commits := d.number(`SELECT count(DISTINCT xmin::text) FROM punctual_timers`); commits > callers/2 {
+		t.Errorf("%d calls took %d commits", callers, commits)
+	}
+}
+
+func TestAStuckStatementIsOvertaken(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	q := d.queue(durable.Options{})
+	d.exec(`ALTER TABLE punctual_timers ADD CHECK (CASE key WHEN 'stuck' THEN pg_sleep(3600) IS NOT NULL END)`)
+	sleepers := func() int64 {
+		return d.number(`SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND strpos(query, '"` + d.Schema + `"') > 0`)
+	}
+	ctx, cancel := context.WithCancel(bg)
+	defer cancel()
+	errs := make(chan error, 2)
+	go func() { errs <- q.Set(ctx, "stuck", "", 0) }()
+	until(t, "the statement to be stuck", func() bool { return sleepers() == 1 })
+	go func() { errs <- q.Set(bg, "behind it", "", 0) }()
+	check(t, receive(t, errs, "the call behind it"))
+	cancel()
+	refused(t, receive(t, errs, "the stuck call"), "canceled")
+	until(t, "the statement that nobody waits for to end", func() bool { return sleepers() == 0 })
+}
+
 func TestALockedRowHoldsUpNoOtherClaimOrOutcome(t *testing.T) {
 	t.Parallel()
 	d := newPostgres(t)

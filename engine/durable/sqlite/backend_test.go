@@ -2,7 +2,9 @@ package sqlite
 
 import (
 	"context"
+	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -57,6 +59,39 @@ func TestStepsOfTheDatabasesClock(t *testing.T) {
 	expect("behind the old cursor", 300*time.Millisecond)
 	step.Store(int64(time.Hour))
 	expect("across the steps", 0)
+}
+
+// A machine that was suspended finds the database's clock far ahead of its own.
+// A row that is no longer the attempt's may then have gone to a rival.
+func TestALeaseThatRanOutUnseenEndsTheContext(t *testing.T) {
+	ctx := t.Context()
+	b, err := openFile(ctx, filepath.Join(t.TempDir(), "timers.db"))
+	check(t, err)
+	var step atomic.Int64
+	b.clock = func() store.Time { return store.Time(time.Now().Add(time.Duration(step.Load())).UnixMicro()) }
+	s := (*durable.Store)(store.New(b))
+	defer func() { check(t, s.Close()) }()
+	q, err := durable.NewQueue[int](s, "q", durable.Options{Lease: 2 * time.Second, Logger: slog.New(slog.DiscardHandler)})
+	check(t, err)
+	check(t, q.Set(ctx, "k", 0, 0))
+
+	started := make(chan context.Context, 100)
+	go func() {
+		_ = q.Run(ctx, func(ctx context.Context, _ durable.Timer[int]) error {
+			started <- ctx
+			<-ctx.Done()
+			return ctx.Err()
+		})
+	}()
+	handler := testwait.Receive(t, started, "the handler")
+	check(t, b.write(ctx, nil, func(s *session) error {
+		step.Store(int64(time.Hour))
+		return s.script(`UPDATE punctual_timers SET holder = ~holder, lease = 1 << 62`)
+	}))
+	testwait.Receive(t, handler.Done(), "the handler's context to end")
+	if cause := context.Cause(handler); !strings.Contains(cause.Error(), "lease") {
+		t.Errorf("the cause is %q, want the lease", cause)
+	}
 }
 
 func TestOpenSyncsEveryCommit(t *testing.T) {

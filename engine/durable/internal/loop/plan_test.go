@@ -78,6 +78,19 @@ func TestClaimsLookAheadOnlyWhileSweepsAreSlow(t *testing.T) {
 	}
 }
 
+func TestSlowSweepsBackOff(t *testing.T) {
+	for took, want := range map[time.Duration]time.Duration{
+		time.Millisecond:       999 * time.Millisecond,
+		300 * time.Millisecond: 700 * time.Millisecond,
+		2 * time.Second:        4 * time.Second,
+		time.Minute:            10 * time.Second,
+	} {
+		if got := sweepPause(took); got != want {
+			t.Errorf("after a sweep of %v the pause is %v, want %v", took, got, want)
+		}
+	}
+}
+
 func TestTheClockFollowsTheDatabases(t *testing.T) {
 	local := func(ms int) time.Time { return time.Unix(1e9, 0).Add(time.Duration(ms) * time.Millisecond) }
 	var c clock

@@ -28,14 +28,14 @@ func (r *run) sweep() (then func()) {
 		sent := nodeclock.Now()
 		first, now, err := r.backend.Sweep(ctx, r.Queue)
 		received := nodeclock.Now()
-		pause := sweepPeriod
+		var pause time.Duration
 		if err != nil {
 			r.faults.report(r.looking, "look for timers", err)
 			pause = tries.failed(err)
 		} else {
 			took := received.Sub(sent)
 			tries.succeeded(took)
-			pause = max(pause, min(sweepBackoff*took, took+10*sweepPeriod)) - took
+			pause = sweepPause(took)
 			r.results <- func() {
 				r.clock.observe(sent, received, now)
 				r.plan.swept(first, now)
@@ -49,6 +49,11 @@ func (r *run) sweep() (then func()) {
 			return nil
 		}
 	}
+}
+
+// sweepPause returns the wait between the end of a sweep that took so long and the next.
+func sweepPause(took time.Duration) time.Duration {
+	return max(sweepPeriod, min(sweepBackoff*took, took+10*sweepPeriod)) - took
 }
 
 // tidy can wait for its next turn, so it must not hold up the next sweep.
