@@ -80,8 +80,9 @@ const (
 	// The table swings between empty and full faster than its statistics follow.
 	// Every statement here is meant to walk one index, and these leave the
 	// planner nothing else. The costs that they add would set off JIT.
+	// One plan then suits all arguments, so a prepared statement is planned once.
 	planSQL = `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-		set_config('enable_sort', 'off', true), set_config('jit', 'off', true)`
+		set_config('enable_sort', 'off', true), set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true)`
 
 	// A commit must be on disk before a call returns or a handler starts, even
 	// where the server's default says otherwise.
@@ -98,7 +99,7 @@ func (b *backend) query(ctx context.Context, tx *store.Tx, pool *pgxpool.Pool, s
 	var batch pgx.Batch // a batch is one implicit transaction
 	batch.Queue(planSQL)
 	b.queue(&batch, statements)
-	return pool.SendBatch(ctx, &batch).Close()
+	return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return send(ctx, conn.Conn(), &batch) })
 }
 
 // commit runs statements in a transaction of their own. It sends all of that at
@@ -118,7 +119,7 @@ func (b *backend) commitOn(ctx context.Context, conn *pgxpool.Conn, patience tim
 	batch.Queue(writeSQL, milliseconds(patience))
 	b.queue(&batch, statements)
 	batch.Queue(`COMMIT`)
-	err := conn.SendBatch(ctx, &batch).Close()
+	err := send(ctx, conn.Conn(), &batch)
 	if err == nil {
 		return nil
 	}
@@ -156,7 +157,9 @@ func (b *backend) inTx(ctx context.Context, tx *store.Tx, statements []statement
 		return err
 	}
 	for _, s := range statements {
-		if err := query(ctx, b.text(s.template), s.args, s.scan); err != nil {
+		// These are planned with the caller's settings. The comment makes their text
+		// differ, so that a connection never reuses such a plan in a transaction of ours.
+		if err := query(ctx, "/* punctual */ "+b.text(s.template), s.args, s.scan); err != nil {
 			return err
 		}
 		// Stopping between statements would leave a transaction that can still

@@ -39,9 +39,10 @@ type Options struct {
 const maxSchemaBytes = 63
 
 // Open connects to the database at url, which is a URL or a list of
-// keyword=value settings, as pgxpool.ParseConfig reads them. It prepares no
-// statements on the server, and so works through pgbouncer in transaction mode,
-// unless url asks for that with default_query_exec_mode=cache_statement.
+// keyword=value settings, as pgxpool.ParseConfig reads them. It prepares
+// statements only on connections that reach the server directly, and so works
+// through pgbouncer in transaction mode. A default_query_exec_mode in url
+// overrides that choice.
 //
 // Tables of a newer format are refused and left untouched.
 func Open(ctx context.Context, url string, o Options) (*durable.Store, error) {
@@ -123,6 +124,7 @@ func parse(what, url string) (*pgxpool.Config, error) {
 	}
 	if !strings.Contains(url, "default_query_exec_mode") {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+		config.AfterConnect = markIfDirect
 	}
 	return config, nil
 }
