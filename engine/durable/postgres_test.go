@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/punctual/punctual/engine/durable"
+	"github.com/punctual/punctual/engine/durable/internal/store"
 	"github.com/punctual/punctual/engine/durable/postgres"
 	"github.com/punctual/punctual/internal/pgtest"
 )
@@ -34,6 +35,8 @@ func TestADrainReadsEachRowAFewTimes(t *testing.T) {
 	}{
 		"statistics of an empty table":     {"", misleading},
 		"plans cached from an empty table": {"&default_query_exec_mode=cache_statement&plan_cache_mode=force_generic_plan", misleading},
+		"no prepared statements":           {"&default_query_exec_mode=cache_describe", misleading},
+		"plans cached from a new table":    {"", func(*database, *durable.Queue[string]) {}},
 		"a long transaction open elsewhere": {"", func(d *database, _ *durable.Queue[string]) {
 			tx, _ := d.begin()
 			must(tx.Exec(`SELECT txid_current()`))(d.t)
@@ -236,6 +239,77 @@ func TestACallThatWaitedForARowTellsTheTruth(t *testing.T) {
 			check(t, err)
 			equal(t, "the timer was moved", tm.Due.Equal(longAgo), name == "Reset" && want == durable.Applied)
 		}
+	}
+}
+
+// A trigger holds each statement between its start and its locks, while the row changes.
+func TestARowThatChangesUnderAStatementIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	s := d.open()
+	q, backend := queueOf[string](t, s, "q", durable.Options{}), (*store.Store)(s).Backend()
+	check(t, q.SetAt(bg, "k", "", longAgo))
+	gate := `hashtext('` + d.Schema + `')`
+	d.exec(`CREATE FUNCTION punctual_wait() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN PERFORM pg_advisory_xact_lock(` + gate + `); RETURN NULL; END $$`)
+	d.exec(`CREATE TRIGGER wait BEFORE UPDATE OR DELETE ON punctual_timers EXECUTE FUNCTION punctual_wait()`)
+	changedUnder := func(statement func() error) {
+		t.Helper()
+		tx, _ := d.begin()
+		var pid int
+		check(t, tx.QueryRow(d.sql(`UPDATE punctual_timers SET value = '"new"' RETURNING pg_backend_pid()`)).Scan(&pid))
+		done := make(chan error)
+		go func() { done <- statement() }()
+		until(t, "the statement to wait", func() bool {
+			return d.number(fmt.Sprintf(`SELECT count(*) FROM pg_stat_activity WHERE %d = ANY (pg_blocking_pids(pid))`, pid)) > 0
+		})
+		check(t, tx.Commit())
+		check(t, receive(t, done, "the statement"))
+	}
+
+	var claimed store.Claimed
+	claim := func() (err error) {
+		claimed, err = backend.Claim(bg, bg, store.Claim{Queue: "q", From: store.Position{Wake: store.Beginning}, Limit: 10, Lease: time.Hour})
+		return err
+	}
+	changedUnder(claim)
+	equal(t, "attempts, and whether one was missed", fmt.Sprint(len(claimed.Attempts), claimed.Missed), "0 true")
+	check(t, claim())
+	equal(t, "attempts, and whether one was missed", fmt.Sprint(len(claimed.Attempts), claimed.Missed), "1 false")
+	hold := store.Hold{Key: "k", Holder: claimed.Attempts[0].Holder}
+
+	var renewed store.Renewed
+	changedUnder(func() (err error) {
+		renewed, err = backend.Renew(bg, "q", []store.Hold{hold}, time.Hour)
+		return err
+	})
+	equal(t, "the standing", renewed.Standings[hold.Holder], store.Locked)
+
+	for _, outcome := range []store.Outcome{{Hold: hold}, {Hold: hold, State: store.Dead, Attempt: 1}} {
+		var again []int64
+		changedUnder(func() (err error) {
+			again, _, err = backend.Settle(bg, "q", []store.Outcome{outcome})
+			return err
+		})
+		equal(t, "outcomes to try again", len(again), 1)
+	}
+	equal(t, "the timer", get(t, q, "k"), timer{Key: "k", Value: "new", Due: longAgo, State: durable.Running, Attempt: 1})
+}
+
+func TestStatementsArePreparedOnlyOnDirectConnections(t *testing.T) {
+	t.Parallel()
+	server := sharedServer(t)
+	pooled, err := server.Bouncer()
+	pgtest.Check(t, err)
+	for url, want := range map[string]bool{server.URL(): true, pooled: false, server.URL() + "&default_query_exec_mode=exec": false} {
+		d := newPostgres(t)
+		q := d.through(url).queue(durable.Options{})
+		// The default is worked out on the connection that stores the timer.
+		d.exec(`CREATE FUNCTION punctual_prepared() RETURNS bigint LANGUAGE sql AS $$
+			SELECT count(*) FROM pg_prepared_statements WHERE strpos(statement, '"` + d.Schema + `"') > 0 $$`)
+		d.exec(`ALTER TABLE punctual_timers ADD prepared bigint DEFAULT punctual_prepared()`)
+		check(t, q.SetAt(bg, "k", "", far))
+		equal(t, "prepared through "+url, d.number(`SELECT prepared FROM punctual_timers`) > 0, want)
 	}
 }
 

@@ -12,20 +12,26 @@ import (
 
 // None of these statements waits for a row's lock, so they cannot deadlock with
 // the calls of a queue, and one locked row does not hold up the others.
+//
+// They lock rows first, and then change them by ctid, which spares a lookup in
+// the index. That misses a row which another transaction changed between the
+// statement's start and the lock, so each reports such rows for another try.
 const (
-	// The last row of the answer has an empty key, the time as its due, and the
-	// next wake. $7 makes holders differ even after a call of setseed.
-	claimSQL = `WITH claimed AS (
+	// The last row of the answer has an empty key, the time as its due, the number
+	// of rows locked as its attempt, and the next wake. $7 makes holders differ
+	// even after a call of setseed.
+	claimSQL = `WITH locked AS (
+			SELECT ctid FROM {timers}
+			WHERE queue = $1 AND (wake, key) >= ($2::bigint, $3::text) AND wake <= {now} AND (lease IS NULL OR lease <= {now})
+			ORDER BY wake, key LIMIT $4 FOR UPDATE SKIP LOCKED),
+		claimed AS (
 			UPDATE {timers} SET holder = $7::bigint + (random() * 9e15::float8)::bigint, lease = {now} + $5::bigint, attempt = attempt + 1,
 				began = CASE WHEN attempt = 0 THEN {now} ELSE began END,
 				last_error = CASE WHEN holder IS NULL THEN last_error ELSE '` + store.Abandoned + `' END
-			WHERE queue = $1 AND key = ANY (ARRAY(
-				SELECT key FROM {timers}
-				WHERE queue = $1 AND (wake, key) >= ($2::bigint, $3::text) AND wake <= {now} AND (lease IS NULL OR lease <= {now})
-				ORDER BY wake, key LIMIT $4 FOR UPDATE SKIP LOCKED))
+			WHERE ctid = ANY (ARRAY(SELECT ctid FROM locked))
 			RETURNING ` + store.AttemptSQL + `)
 		SELECT * FROM claimed UNION ALL
-		SELECT '', '', {now}, 0, '', 0, coalesce((SELECT wake FROM {timers}
+		SELECT '', '', {now}, (SELECT count(*)::integer FROM locked), '', 0, coalesce((SELECT wake FROM {timers}
 			WHERE queue = $1 AND wake > {now} AND wake <= {now} + $6::bigint ORDER BY wake LIMIT 1), ` + never + `), 0, '', 0, 0`
 
 	// The server sends a large answer before it commits. If this process stops
@@ -40,7 +46,7 @@ const (
 
 	// With $3 the holders: the rows that these attempts still have, and those of them that are not locked.
 	held     = named + ` AND holder = ANY ($3::bigint[])`
-	unlocked = `queue = $1 AND key = ANY (ARRAY(SELECT key FROM {timers} WHERE ` + held + ` FOR UPDATE SKIP LOCKED))`
+	unlocked = `ctid = ANY (ARRAY(SELECT ctid FROM {timers} WHERE ` + held + ` FOR UPDATE SKIP LOCKED))`
 
 	// The answer has rows of a holder and a store.Standing.
 	renewSQL = `WITH extended AS (UPDATE {timers} SET lease = greatest(lease, {now} + $4::bigint) WHERE ` + unlocked + ` RETURNING holder)
@@ -70,15 +76,17 @@ func (b *backend) Claim(ctx, wanted context.Context, c store.Claim) (got store.C
 	defer conn.Release()
 	args := []any{c.Queue, int64(c.From.Wake), c.From.Key, c.Limit, int64(store.Micros(c.Lease)), int64(store.Horizon), rand.Int64N(1 << 62)}
 	stall := milliseconds(min(c.Lease, math.MaxInt32*time.Millisecond))
+	var locked int
 	err = b.commitOn(ctx, conn, 0, statement{stallSQL, []any{stall}, nil}, statement{claimSQL, args, func(row store.Scanner) error {
 		a, err := store.ScanAttempt(row)
 		if a.Key == "" {
-			got.Now, got.Next = a.Due, a.Wake
+			got.Now, got.Next, locked = a.Due, a.Wake, a.Attempt
 		} else {
 			got.Attempts = append(got.Attempts, a)
 		}
 		return err
 	}})
+	got.Missed = locked > len(got.Attempts)
 	return got, err
 }
 

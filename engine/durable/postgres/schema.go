@@ -13,10 +13,10 @@ import (
 // changes. Package store explains the columns.
 //
 // The primary key begins with the key, and the other index is partial, so that
-// neither can serve the other's lookups, whatever the statistics say. The free
-// space in each page lets a claim leave the indexes alone. Vacuum starts after
-// 2% of the rows have changed in place of 20%, and does not lock the table to
-// shorten it.
+// neither can serve the other's lookups, whatever the statistics say. Each page
+// keeps room for a second version of all its rows, so that a claim leaves the
+// indexes alone even where they are due together. Vacuum starts after 2% of the
+// rows have changed in place of 20%, and does not lock the table to shorten it.
 var upgrades = [store.Format]string{`
 CREATE TABLE {schema}.punctual_format (format integer PRIMARY KEY);
 INSERT INTO {schema}.punctual_format VALUES (0);
@@ -35,7 +35,7 @@ CREATE TABLE {schema}.punctual_timers (
 	last_error text NOT NULL DEFAULT '',
 	value      text NOT NULL,
 	PRIMARY KEY (key, queue)
-) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.02, vacuum_truncate = false);
+) WITH (fillfactor = 45, autovacuum_vacuum_scale_factor = 0.02, vacuum_truncate = false);
 CREATE INDEX punctual_timers_wake ON {schema}.punctual_timers (queue, wake, key) WHERE wake IS NOT NULL;
 CREATE TABLE {schema}.punctual_cancelled (holder bigint PRIMARY KEY, lease bigint NOT NULL);`,
 }

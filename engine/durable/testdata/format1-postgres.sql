@@ -18,7 +18,7 @@ CREATE TABLE punctual.punctual_timers (
 	last_error text NOT NULL DEFAULT '',
 	value      text NOT NULL,
 	PRIMARY KEY (key, queue)
-) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.02, vacuum_truncate = false);
+) WITH (fillfactor = 45, autovacuum_vacuum_scale_factor = 0.02, vacuum_truncate = false);
 CREATE INDEX punctual_timers_wake ON punctual.punctual_timers (queue, wake, key) WHERE wake IS NOT NULL;
 CREATE TABLE punctual.punctual_cancelled (holder bigint PRIMARY KEY, lease bigint NOT NULL);
 INSERT INTO punctual.punctual_timers (queue, key, value, due, wake, lease, holder, began, origin, attempt, excused, schedule, last_error) VALUES

@@ -87,9 +87,12 @@ func (r *run) claim(c store.Claim, timeout time.Duration) (then func()) {
 		r.claiming = false
 		r.claimTries.succeeded(received.Sub(sent))
 		r.clock.observe(sent, received, got.Now)
-		if len(got.Attempts) < c.Limit {
+		switch {
+		case got.Missed:
+			r.plan.failed(c.From)
+		case len(got.Attempts) < c.Limit:
 			r.plan.drained(got.Now, got.Next)
-		} else {
+		default:
 			r.plan.filled(positionOf(&got.Attempts[c.Limit-1]))
 			r.gatherUntil, r.gatherFor = nodeclock.Now().Add(gather), min(r.Workers, maxClaim)
 		}

@@ -51,7 +51,7 @@ func (p *plan) begin() store.Position {
 	return from
 }
 
-// failed notes that the claim which began at from has no answer.
+// failed notes that the claim which began at from must be made again.
 func (p *plan) failed(from store.Position) {
 	p.hint(from)
 	p.next = store.Beginning

@@ -163,6 +163,7 @@ type Claimed struct {
 	Attempts []Attempt // in no order
 	Now      Time
 	Next     Time // the first wake after Now and within Horizon, or Never
+	Missed   bool // a due row changed under the claim and was left, so claim again from the same position
 }
 
 // Attempt is a row that a claim has taken.
