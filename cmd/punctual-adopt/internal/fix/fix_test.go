@@ -197,6 +197,29 @@ func TestSymbolicLinkIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestCgoFileIsLeftAlone(t *testing.T) {
+	if out := must(exec.CommandContext(t.Context(), "go", "env", "CGO_ENABLED").Output()); strings.TrimSpace(string(out)) != "1" {
+		t.Skip("SKIPPED: files that use cgo, which needs a C compiler")
+	}
+	dir := small(t, sleeper+`var _ *time.Timer = made
+-- c.go --
+package a
+import "C"
+import "time"
+var made = time.NewTimer(1)
+`)
+	report := prepare(t, dir, false, ".").Report(false)
+	for _, want := range []string{
+		"a.go:6: time.Timer left alone: it reaches a file that uses cgo (c.go:4)\n",
+		"c.go:4: time.NewTimer left alone: it reaches a file that uses cgo\n",
+		"Would rewrite 1 use in 1 file",
+	} {
+		if !strings.Contains(report, want) {
+			t.Errorf("the report lacks %q:\n%s", want, report)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	const modern = "module example.com/a\ngo 1.23.0\n"
 	for _, c := range []struct{ name, mod, more, pattern, want string }{

@@ -102,7 +102,9 @@ func (u *unit) frozen() map[*ast.File]flow.Cause {
 	frozen := map[*ast.File]flow.Cause{}
 	for _, file := range u.Syntax {
 		path := u.pathOf(file)
-		if ast.IsGenerated(file) || !slices.Contains(u.GoFiles, path) {
+		if !slices.Contains(u.GoFiles, path) {
+			frozen[file] = flow.Cgo
+		} else if ast.IsGenerated(file) {
 			frozen[file] = flow.Generated
 		} else if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 {
 			frozen[file] = flow.Linked

@@ -27,6 +27,7 @@ const (
 	OtherModule Cause = "reaches another module"
 	Interface   Cause = "reaches an interface"
 	Generated   Cause = "reaches a generated file"
+	Cgo         Cause = "reaches a file that uses cgo"
 	Excluded    Cause = "reaches a file left out of this build"
 	Linked      Cause = "reaches a file that is a symbolic link"
 	ByValue     Cause = "is copied or built by value"
