@@ -58,10 +58,10 @@ func rearmings(t *testing.T, e *engine.Engine) (calls map[string]func(), untouch
 	}
 }
 
-func expectPanics(t *testing.T, calls map[string]func(), message string) {
+func expectPanicsFromInside(t *testing.T, calls map[string]func()) {
 	t.Helper()
 	for name, call := range calls {
-		if panicsWith(t, message, call); t.Failed() {
+		if panicsWith(t, fromInside, call); t.Failed() {
 			t.Fatal("at", name)
 		}
 	}
@@ -91,8 +91,8 @@ func TestArmingARealEngineFromABubblePanicsAndChangesNothing(t *testing.T) {
 		for _, stop := range []time.Time{{}, time.Now()} {
 			bubble(t, func(t *testing.T) {
 				time.Sleep(time.Until(stop))
-				expectPanics(t, armings(e), fromInside)
-				expectPanics(t, again, fromInside)
+				expectPanicsFromInside(t, armings(e))
+				expectPanicsFromInside(t, again)
 			})
 		}
 		after := e.Stats()
@@ -105,7 +105,7 @@ func TestArmingARealEngineFromABubblePanicsAndChangesNothing(t *testing.T) {
 
 func TestArmingAnOutsideTimerOfTheDefaultEngineFromABubblePanics(t *testing.T) {
 	again, untouched := rearmings(t, engine.Default())
-	bubble(t, func(t *testing.T) { expectPanics(t, again, fromInside) })
+	bubble(t, func(t *testing.T) { expectPanicsFromInside(t, again) })
 	untouched()
 	expectEveryShardToFire(t, engine.Default())
 }
@@ -118,8 +118,8 @@ func TestTimersGoOnWhileABubbleMisusesTheirEngine(t *testing.T) {
 			again, untouched := rearmings(t, e)
 			waiting := e.NewTimer(3 * time.Millisecond)
 			bubble(t, func(t *testing.T) {
-				expectPanics(t, armings(e), fromInside)
-				expectPanics(t, again, fromInside)
+				expectPanicsFromInside(t, armings(e))
+				expectPanicsFromInside(t, again)
 			})
 			await(t, waiting.C, "a timer that was pending meanwhile")
 			await(t, tk.C, "a tick")

@@ -73,7 +73,7 @@ type wakeUp struct {
 var wakeUps = sync.Pool{New: func() any { return new(wakeUp) }}
 
 func (w *wakeUp) release(ctx context.Context) {
-	if ctx.Err() == context.DeadlineExceeded { //nolint:errorlint // Err never wraps it
+	if ctx.Err() == context.DeadlineExceeded {
 		shard.Expire(&w.node)
 	} else {
 		shard.Stop(&w.node)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -204,6 +205,8 @@ func runOnTheRealClock(t *testing.T, c clock, program []step) (events []string) 
 	for _, m := range f.members {
 		at, has := m.Deadline()
 		name := printedDeadline.ReplaceAllString(fmt.Sprint(m.Context), "")
+		// Package context names a notifying parent by whether it had ended, which is a race here.
+		name = strings.Replace(name, "context.stopCtx", "engine_test.notifying", 1)
 		events = append(events, fmt.Sprint(m.state(), has, at.Sub(begin).Round(day), name))
 	}
 	for _, m := range f.members {

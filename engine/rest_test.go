@@ -123,7 +123,7 @@ func TestManyEnginesShareABoundedNumberOfThreads(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer e.Close()
+			defer func() { _ = e.Close() }()
 			var count atomic.Int32
 			beaten.Add(1)
 			e.Every(15*time.Millisecond, func() {

@@ -12,17 +12,17 @@ import (
 	"github.com/punctual/punctual/engine/internal/testkit"
 )
 
-// collectUntil runs the collector until e has that many pending timers. It goes by
+// collectAll runs the collector until e has no pending timer. It goes by
 // no clock, since in a bubble the collector's work takes no time.
-func collectUntil(t *testing.T, e *engine.Engine, pending int) {
+func collectAll(t *testing.T, e *engine.Engine) {
 	t.Helper()
 	for range 1000 {
-		if runtime.GC(); e.Stats().Pending == pending {
+		if runtime.GC(); e.Stats().Pending == 0 {
 			return
 		}
 		runtime.Gosched()
 	}
-	t.Fatalf("want %d pending after many collections; %s", pending, gauges(e))
+	t.Fatalf("timers are pending after many collections; %s", gauges(e))
 }
 
 func TestDroppedTickersAreCollected(t *testing.T) {
@@ -35,7 +35,7 @@ func TestDroppedTickersAreCollected(t *testing.T) {
 			}
 		}
 		time.Sleep(3 * time.Millisecond) // most now hold a tick
-		collectUntil(t, e, 0)
+		collectAll(t, e)
 		s := e.Stats()
 		equal(t, "Stopped", s.Stopped, n)
 		time.Sleep(3 * time.Millisecond)
@@ -50,7 +50,7 @@ func TestDroppedTickersOfTheDefaultEngineGiveTheirMemoryBack(t *testing.T) {
 		for range scaled(100_000, 10_000) {
 			engine.NewTicker(100 * time.Millisecond)
 		}
-		collectUntil(t, engine.Default(), 0)
+		collectAll(t, engine.Default())
 		eventually(t, "the memory to return", func() bool { return testkit.LiveHeap()-before < megabyte })
 		expectNoGoroutine(t)
 	})
@@ -108,7 +108,7 @@ func TestTickerIsDroppedSafelyFromAClosedOrCollectedEngine(t *testing.T) {
 	e.NewTicker(time.Millisecond)
 	equal(t, "Close", e.Close(), nil)
 	e.NewTicker(time.Millisecond)
-	collectUntil(t, e, 0)
+	collectAll(t, e)
 
 	// This ticker's engine is collected first, and then the ticker.
 	short, err := engine.New(engine.Options{})
@@ -140,7 +140,7 @@ func TestStopAndResetRaceTheCollectionOfTheirTicker(t *testing.T) {
 	for !ready(over) {
 		runtime.GC()
 	}
-	collectUntil(t, e, 0)
+	collectAll(t, e)
 }
 
 // The runtime ends the program if a goroutine that this profile called leaked is woken.

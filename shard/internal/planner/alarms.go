@@ -66,11 +66,11 @@ const (
 	backstopLeast = int64(10 * time.Millisecond)
 	backstopMost  = int64(50 * time.Millisecond)
 
-	// The poller and the watchdog are started for a round within hireWithin, and
-	// stay for one within StayWithin. Starting and ending them costs about three
-	// wake-ups. They learn of no Stop, so StayWithin bounds how long they outlast
-	// the last near timer.
+	// hireWithin is how near a round must be for the poller and the watchdog to be
+	// started. Starting and ending them costs about three wake-ups.
 	hireWithin = int64(20 * time.Millisecond)
+	// StayWithin is how near it must be for them to stay. They learn of no Stop, so
+	// this bounds how long they outlast the last near timer.
 	StayWithin = int64(70 * time.Millisecond)
 
 	// unreachable is later than the runtime's timers can count in a bubble.

@@ -62,9 +62,6 @@ type goroutine struct {
 	deposed bool // another has been told to lead since it began to serve
 }
 
-// resident reports whether g is the poller or the watchdog.
-func (g goroutine) resident() bool { return !g.alarm.OfRuntime() && !g.deposed }
-
 // system is the part of a world that can be compared with ==.
 type system struct {
 	planner Planner
