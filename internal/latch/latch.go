@@ -12,10 +12,16 @@ import (
 	"github.com/punctual/punctual/internal/sys"
 )
 
-// spins is how often a caller tries a taken lock before it parks: some tens of
-// microseconds, which outlasts any ordinary hold. More would waste CPU when the
-// system has descheduled the holder's thread.
-const spins = 20_000
+const (
+	// tries is how often a caller tries a taken lock before it parks: for some tens of
+	// microseconds, which outlasts any ordinary hold. More would waste CPU when the
+	// system has descheduled the holder's thread.
+	tries = 32
+	// pause is the turns of an empty loop before each try, about a microsecond. Every
+	// try takes the lock's cache line from its holder, who meanwhile could have made
+	// several calls. A longer pause would add to the wait of a lone caller.
+	pause = 2000
+)
 
 // Mutex is for short holds. Its holder must not block, panic or run users' code.
 // It may take a second Mutex with LockInner.
@@ -68,7 +74,9 @@ func (m *Mutex) LockInner() {
 func (m *Mutex) UnlockInner() { m.mu.Unlock() }
 
 func (m *Mutex) await() {
-	for i := 0; i < spins && !invariant.On; i++ {
+	for i := 0; i < tries && !invariant.On; i++ {
+		for range pause { //nolint:revive // the compiler keeps an empty loop
+		}
 		if m.mu.TryLock() {
 			return
 		}
