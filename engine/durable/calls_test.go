@@ -197,7 +197,8 @@ func TestAllGoesByBytesInPages(t *testing.T) {
 		}
 		equal(t, "the keys", strings.Join(got, " "), strings.Join(want, " "))
 		equal(t, "the dead", len(keys(t, q, durable.Dead, durable.Running)), 0)
-		for range q.All(bg) {
+		for _, err := range q.All(bg) {
+			check(t, err)
 			break // the iterator panics if it goes on
 		}
 		errs := 0

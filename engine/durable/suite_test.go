@@ -273,17 +273,17 @@ func until(t *testing.T, what string, holds func() bool) {
 }
 
 // receive counts polls for the same reason.
-func receive[T any](t *testing.T, c <-chan T, what string) T {
+func receive[T any](t *testing.T, c <-chan T, what string) (v T) {
 	t.Helper()
 	for range 2 * testwait.Patience / time.Second {
 		select {
-		case v := <-c:
+		case v = <-c:
 			return v
 		case <-time.After(time.Second):
 		}
 	}
 	t.Fatalf("gave up waiting for %s", what)
-	panic("unreachable")
+	return v
 }
 
 func get(t *testing.T, q *durable.Queue[string], key string) timer {

@@ -26,7 +26,7 @@ var (
 
 func parseDuration(text string) (time.Duration, error) {
 	if monthOrMinute.MatchString(text) {
-		return 0, errors.New("M could be minutes or months; write 3m for minutes, or 90d for days")
+		return 0, errors.New("the M could be minutes or months; write 3m for minutes, or 90d for days")
 	}
 	return spelling.ParseDuration(text)
 }

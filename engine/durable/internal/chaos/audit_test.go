@@ -17,8 +17,8 @@ func answered(v verb, at int, result durable.Result, floor int) call {
 	return call{verb: v, sent: ms(at), answer: answer{Known: true, Result: result, Ended: ms(at), Floor: ms(floor)}}
 }
 
-func unanswered(v verb, at, floor int) call {
-	return call{verb: v, sent: ms(at), answer: answer{Floor: ms(floor)}}
+func unanswered(v verb, floor int) call {
+	return call{verb: v, sent: ms(500), answer: answer{Floor: ms(floor)}}
 }
 
 func second(c call) call {
@@ -51,14 +51,14 @@ func TestJudge(t *testing.T) {
 		"unknown version":    {runs: []run{ok, {Version: 1}}, want: stray},
 
 		"moved, and run at the old time": {calls: []call{answered(verbReset, 500, applied, 2000)}, runs: []run{ok}, want: early},
-		"perhaps moved":                  {calls: []call{unanswered(verbReset, 500, 2000)}, runs: []run{ok}},
-		"perhaps moved, and dropped":     {calls: []call{unanswered(verbReset, 500, 2000)}, want: lost},
+		"perhaps moved":                  {calls: []call{unanswered(verbReset, 2000)}, runs: []run{ok}},
+		"perhaps moved, and dropped":     {calls: []call{unanswered(verbReset, 2000)}, want: lost},
 		"too late to move":               {calls: []call{answered(verbReset, 1000, started, 2000)}, runs: []run{ok}},
 
 		"cancelled":                  {calls: []call{answered(verbCancel, 500, applied, 0)}},
 		"cancelled, and run":         {calls: []call{answered(verbCancel, 500, applied, 0)}, runs: []run{ok}, want: afterCancel},
 		"run, and cancelled in time": {calls: []call{answered(verbCancel, 1500, applied, 0)}, runs: []run{ok}, want: afterCancel},
-		"perhaps cancelled":          {calls: []call{unanswered(verbCancel, 500, 0)}},
+		"perhaps cancelled":          {calls: []call{unanswered(verbCancel, 0)}},
 		"started before it was due":  {calls: []call{answered(verbCancel, 500, started, 0)}, want: untruthful},
 		"retried after a cancel":     {calls: []call{answered(verbCancel, 1000, started, 0)}, runs: []run{fails, again}, want: afterCancel},
 		"absent once run":            {calls: []call{answered(verbCancel, 1500, absent, 0)}, runs: []run{ok}},
@@ -68,8 +68,8 @@ func TestJudge(t *testing.T) {
 		"replaced":                      {calls: []call{second(answered(verbSet, 500, applied, 0))}, runs: []run{{Version: 1, Outcome: succeeded}}},
 		"replaced, and both run":        {calls: []call{second(answered(verbSet, 500, applied, 0))}, runs: []run{ok, {Version: 1, Outcome: succeeded}}, want: afterCancel},
 		"old success removes the new":   {calls: []call{second(answered(verbSet, 1000, applied, 0))}, runs: []run{ok}, want: lost},
-		"perhaps replaced":              {calls: []call{second(unanswered(verbSet, 500, 0))}, runs: []run{ok}},
-		"perhaps replaced, neither run": {calls: []call{second(unanswered(verbSet, 500, 0))}, want: lost},
+		"perhaps replaced":              {calls: []call{second(unanswered(verbSet, 0))}, runs: []run{ok}},
+		"perhaps replaced, neither run": {calls: []call{second(unanswered(verbSet, 0))}, want: lost},
 
 		"retried":                  {runs: []run{fails, again}},
 		"repeated in calm":         {runs: []run{ok, again}, want: repeated},

@@ -109,7 +109,7 @@ func (n *node) work(store *durable.Store) (err error) {
 		}
 	}()
 	if err = n.timers.Run(ctx, n.handle); err == nil && ctx.Err() == nil {
-		err = errors.New("Run returned before its context ended")
+		err = errors.New("the queue's Run returned before its context ended")
 	}
 	return err
 }

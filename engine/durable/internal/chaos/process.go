@@ -124,7 +124,7 @@ func (p *process) finish() error {
 	p.retired.Store(true)
 	_ = p.stdin.Close() // fails only if it has ended
 	if !eventually(func() bool { return closed(p.ended) }) {
-		return errors.New("Run did not return after its context had ended")
+		return errors.New("the queue's Run did not return after its context had ended")
 	}
 	if !p.cmd.ProcessState.Success() {
 		return fmt.Errorf("a node that was asked to finish failed: %v", p.cmd.ProcessState)
