@@ -18,9 +18,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/punctual/punctual/internal/spelling"
 	"github.com/punctual/punctual/bench/internal/record"
 	"github.com/punctual/punctual/bench/internal/report"
+	"github.com/punctual/punctual/internal/spelling"
 )
 
 const usage = `Measure durable timers on SQLite, and on PostgreSQL beside River.
