@@ -1,6 +1,9 @@
 package retry
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Permanent marks err as one that no further attempt can mend, and returns nil
 // for nil. The result has the text of err, and errors.Is and errors.As see err
@@ -33,3 +36,10 @@ type afterError struct {
 }
 
 func (e *afterError) Unwrap() error { return e.error }
+
+// findMark looks for a mark in the chain of err. The chain ends at an error whose
+// Unwrap panics, as that of a nil *fs.PathError does.
+func findMark[M error](err error) (mark M, found bool) {
+	defer func() { _ = recover() }()
+	return errors.AsType[M](err)
+}

@@ -2,7 +2,6 @@ package retry
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -88,10 +87,10 @@ func (p Policy) Next(failures int, err error) (wait time.Duration, again bool) {
 	if max(failures, 1) >= cmp.Or(p.Attempts, defaultAttempts) {
 		return 0, false
 	}
-	if _, found := errors.AsType[*permanentError](err); found {
+	if _, found := findMark[*permanentError](err); found {
 		return 0, false
 	}
-	if mark, found := errors.AsType[*afterError](err); found {
+	if mark, found := findMark[*afterError](err); found {
 		return mark.wait, true
 	}
 	return p.Wait(failures), true

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -99,6 +100,8 @@ func TestNext(t *testing.T) {
 		"ninth":                  {exact, 9, io.EOF, 256 * s, true},
 		"tenth":                  {exact, 10, io.EOF, 0, false},
 		"no error":               {exact, 1, nil, s, true},
+		"nil pointer":            {exact, 1, (*fs.PathError)(nil), s, true},
+		"After a nil pointer":    {exact, 1, retry.After(3*s, (*fs.PathError)(nil)), 3 * s, true},
 		"one attempt":            {retry.Policy{Attempts: 1}, 0, io.EOF, 0, false},
 		"Permanent":              {exact, 1, wrap(retry.Permanent(io.EOF)), 0, false},
 		"After, past Max":        {retry.Policy{Max: s}, 1, wrap(retry.After(time.Hour, io.EOF)), time.Hour, true},

@@ -23,7 +23,7 @@ func succeeded(a *store.Attempt, next store.Time) store.Outcome {
 
 // failed retries a timer for as long as the policy allows.
 func failed(a *store.Attempt, next store.Time, err error, p retry.Policy) store.Outcome {
-	wait, again := nextTry(p, a.Attempt-a.Excused, err)
+	wait, again := p.Next(a.Attempt-a.Excused, err)
 	if !again {
 		return exhausted(a, next, a.Attempt, errorText(err))
 	}
@@ -31,17 +31,6 @@ func failed(a *store.Attempt, next store.Time, err error, p retry.Policy) store.
 		Hold: holdOf(a), State: store.Retrying, When: store.After(wait),
 		Attempt: a.Attempt, Excused: a.Excused, LastError: errorText(err),
 	}
-}
-
-// nextTry is p.Next for a handler's error, whose Unwrap may panic, as that of a
-// nil pointer does. Such an error is an ordinary failure.
-func nextTry(p retry.Policy, failures int, err error) (wait time.Duration, again bool) {
-	defer func() {
-		if recover() != nil {
-			wait, again = p.Next(failures, nil)
-		}
-	}()
-	return p.Next(failures, err)
 }
 
 // excused retries a timer after wait, and does not count the attempt against the policy.
