@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/punctual/punctual/engine"
+	"github.com/punctual/punctual/internal/dispatch"
 )
 
 // raise sets peak to n if that is higher.
@@ -133,7 +134,10 @@ func TestQuickCallbacksShareFewGoroutines(t *testing.T) {
 	bothTimes(t, func(t *testing.T) {
 		e := start(t, engine.Options{})
 		before := liveGoroutines()
-		limit := before + fewGoroutines()
+		// On a loaded machine the portable build can be preempted under a lock, and
+		// the leaders of the batches that follow then wait side by side.
+		callbacks := scaled(200_000, 20_000)
+		limit := before + fewGoroutines() + callbacks/dispatch.BatchSize
 		var peak atomic.Int64
 		var counting sync.Mutex
 		var wg sync.WaitGroup
@@ -147,7 +151,7 @@ func TestQuickCallbacksShareFewGoroutines(t *testing.T) {
 			wg.Done()
 		}
 		at := time.Now().Add(50 * time.Millisecond)
-		for range scaled(200_000, 20_000) {
+		for range callbacks {
 			wg.Add(1)
 			e.AtFunc(at, callback)
 		}
