@@ -34,6 +34,10 @@ import "github.com/punctual/punctual/internal/clock"
 // with no merging.
 const Now = 1
 
+// mostLeaders bounds the rounds that are under way. A guard starts one beside a round
+// that is held up, so rounds that all outlast their guards would pile up without end.
+const mostLeaders = 8
+
 // Need is when the shards need a round. Each field is clock.Never for none.
 type Need struct {
 	Short int64 // for a timer that was armed for under ShortSpan, or has such a period
@@ -85,6 +89,7 @@ type Planner struct {
 	active   int64 // when a timer last fired, or was armed for soon
 
 	leading bool   // somebody will call Plan or Serve without running user's code first
+	leaders int    // rounds that have begun, and have not come to Plan or Serve
 	shift   uint64 // numbers the poller's present run of callbacks; 0 for none
 	shifts  uint64 // counts them, so that a deposed poller is told from its successor
 
@@ -144,6 +149,9 @@ func (p *Planner) Ring(a Alarm, now int64) Verdict {
 	if (p.leading || p.shift != 0) && !a.guards() || p.closed && p.shift == 0 {
 		return Ignore
 	}
+	if p.leaders >= mostLeaders && p.shift == 0 {
+		return Ignore // the next of them to plan sets the alarms again
+	}
 	if p.shift != 0 { // a callback is slow, so the poller is now an ordinary worker
 		p.shift, p.poller = 0, false
 	}
@@ -158,6 +166,7 @@ func (p *Planner) Ring(a Alarm, now int64) Verdict {
 		// This leader may be preempted too, but it may also busy-wait for the round.
 		p.orders.At[Backstop] = max(now, min(p.round, now+p.options.Spin)) + guardMost
 	}
+	p.leaders++
 	p.leading, p.expected = true, 0
 	return Lead
 }
@@ -170,6 +179,7 @@ func (p *Planner) Serve(now int64) (shift uint64) {
 		return 0
 	}
 	p.shifts++
+	p.leaders--
 	p.leading, p.shift = false, p.shifts
 	p.setWithin(Watchdog, now+serveLeast, now+guardMost)
 	return p.shift
@@ -182,13 +192,18 @@ func (p *Planner) Served(shift uint64, need Need, w Work, now int64) (poller boo
 		return false
 	}
 	p.shift = 0
-	p.Plan(Poller, need, w, now)
+	p.plan(Poller, need, w, now)
 	return true
 }
 
 // Plan is the event that the leader whom the alarm a rang has collected. need is
 // that of all the shards, and was read after the last earlier event.
 func (p *Planner) Plan(a Alarm, need Need, w Work, now int64) {
+	p.leaders--
+	p.plan(a, need, w, now)
+}
+
+func (p *Planner) plan(a Alarm, need Need, w Work, now int64) {
 	p.budget.charge(w, now)
 	p.leading, p.need = false, need
 	p.round = p.merge()
