@@ -75,7 +75,7 @@ func (m *Mutex) UnlockInner() { m.mu.Unlock() }
 
 func (m *Mutex) await() {
 	for i := 0; i < tries && !invariant.On; i++ {
-		for range pause { //nolint:revive // the compiler keeps an empty loop
+		for range pause { // the compiler keeps an empty loop
 		}
 		if m.mu.TryLock() {
 			return

@@ -8,7 +8,7 @@ import (
 
 // Each round outlasts its guards, as behind a lock on a very slow machine.
 func TestSlowRoundsDoNotPileUp(t *testing.T) {
-	p, now := New(Options{}), int64(second)
+	p, now := New(Options{}), second
 	p.Opened()
 	soon := func() Need { return Need{Short: now + guardMost, Long: clock.Never, First: now + guardMost} }
 	p.Hasten(soon(), now)
