@@ -34,6 +34,16 @@ func TestLibraryLinksOnlySys(t *testing.T) {
 	}
 }
 
+func TestEachDurableStoreLinksOnlyItsOwnDriver(t *testing.T) {
+	for store, other := range map[string]string{"./postgres": "modernc.org", "./sqlite": "jackc/pgx"} {
+		for _, m := range linked(t, "engine/durable", "linux", store) {
+			if strings.Contains(m, other) {
+				t.Errorf("%s links %s", store, m)
+			}
+		}
+	}
+}
+
 // layers lists the public tree from the bottom up. A package may import from
 // lower layers and from its own subtree.
 var layers = [][]string{
